@@ -1,0 +1,6 @@
+"""Our robot, its scene and the trained policies."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+ROBOT = FOLDER / "arm.xml"

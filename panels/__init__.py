@@ -1,0 +1,1 @@
+"""What a person sees and types: the page, the terminal and the command line."""

@@ -1,0 +1,1 @@
+"""Teleop and visual debugging workbench for robot arms on MotrixSim."""

@@ -1,0 +1,23 @@
+"""The errors that the workbench raises on purpose. Their messages are written for its users."""
+
+from collections.abc import Iterable
+
+
+class WorkbenchError(Exception):
+    """Base of all our errors; the command line prints these as one line."""
+
+
+class InputError(WorkbenchError, ValueError):
+    """A name, value or file that the user gave is wrong."""
+
+
+class ModelError(InputError):
+    """A robot or scene file cannot be used."""
+
+
+class SimulationError(WorkbenchError, RuntimeError):
+    """The engine failed or the physics diverged. A reset recovers."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    return InputError(f"unknown {kind} {name!r}; choose from: {', '.join(valid)}")

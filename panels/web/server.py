@@ -1,0 +1,85 @@
+"""One guarded port for viser's client, our scripts and the socket that feeds them."""
+
+import errno
+import os
+import secrets
+import socket
+from http import HTTPStatus
+from pathlib import Path
+
+from websockets.asyncio.server import ServerConnection
+from websockets.http11 import Request, Response
+
+from motrix_workbench.errors import InputError
+from motrix_workbench.panels.web.guard import Guard, is_loopback
+from motrix_workbench.panels.web.viser_internals import Handler, Responder, run_script, start_server
+
+DEFAULT_PORT = 8080
+FEED_PATH = "/workbench/feed"
+_STATIC = Path(__file__).parent / "static"
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
+# viser's client connects to any server named in `?websocket=`, and runs the scripts that it sends.
+_POLICY = "connect-src 'self' blob: data:"
+
+
+class Server:
+    """Serves until closed. Without a `port` it takes the first free one from 8080 on."""
+
+    def __init__(self, host: str, port: int | None, feed: Handler) -> None:
+        _check_address(host, port or 0)
+        token = None if is_loopback(host) else secrets.token_urlsafe(24)
+        self._guard = Guard(token)
+        self._feed = feed
+        self._files = {
+            f"/workbench/{file.name}": file
+            for file in _STATIC.iterdir()
+            if file.suffix in _MEDIA_TYPES
+        }
+        first_port = DEFAULT_PORT if port is None else port
+        self.viser = start_server(host, first_port, self._guarded, self._routed)
+        run_script(self.viser, "import('/workbench/main.js')")
+        name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        name = f"[{name}]" if ":" in name else name
+        self.url = f"http://{name}:{self.viser.get_port()}" + (f"/?token={token}" if token else "")
+
+    def close(self) -> None:
+        self.viser.stop()
+
+    def _guarded(self, viser_responder: Responder) -> Responder:
+        def respond(connection: ServerConnection, request: Request) -> Response | None:
+            if response := self._guard.intercept(connection, request):
+                return response
+            if file := self._files.get(request.path):
+                response = connection.respond(HTTPStatus.OK, file.read_text("utf-8"))
+                del response.headers["Content-Type"]
+                response.headers["Content-Type"] = f"{_MEDIA_TYPES[file.suffix]}; charset=utf-8"
+            elif response := viser_responder(connection, request):
+                response.headers["Content-Security-Policy"] = _POLICY
+            return response
+
+        return respond
+
+    def _routed(self, viser_handler: Handler) -> Handler:
+        async def handle(connection: ServerConnection) -> None:
+            assert connection.request is not None
+            await (self._feed if connection.request.path == FEED_PATH else viser_handler)(
+                connection
+            )
+
+        return handle
+
+
+def _check_address(host: str, port: int) -> None:
+    """Bind once ourselves: viser would move to another port in silence, or hang on a bad host."""
+    if not host or not 0 <= port <= 65535:
+        raise InputError(f"cannot serve on {host!r}, port {port}: not an address")
+    try:
+        family, *_ = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server((host, port), family=family).close()
+    except (socket.gaierror, UnicodeError):
+        raise InputError(f"cannot serve on {host!r}: no such host") from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise InputError(f"port {port} is in use; choose another with --port") from None
+        reason = os.strerror(error.errno or 0).lower()
+        raise InputError(f"cannot serve on {host!r}, port {port}: {reason}") from None

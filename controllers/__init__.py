@@ -1,0 +1,27 @@
+"""Control laws in pure, batched numpy: arrays in, arrays out. They know no env and no engine."""
+
+from motrix_workbench.controllers.command import JointCommand, Limit, Status, velocity_servo
+from motrix_workbench.controllers.ik import DifferentialIk, IkSettings
+from motrix_workbench.controllers.least_squares import DampedLeastSquares, SolverSettings
+from motrix_workbench.controllers.osc import OperationalSpaceControl, OscSettings
+from motrix_workbench.controllers.state import ArmLimits, ArmState, Target
+from motrix_workbench.controllers.tracker import LeashSettings, at_rest, track
+
+__all__ = [
+    "ArmLimits",
+    "ArmState",
+    "DampedLeastSquares",
+    "DifferentialIk",
+    "IkSettings",
+    "JointCommand",
+    "LeashSettings",
+    "Limit",
+    "OperationalSpaceControl",
+    "OscSettings",
+    "SolverSettings",
+    "Status",
+    "Target",
+    "at_rest",
+    "track",
+    "velocity_servo",
+]

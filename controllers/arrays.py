@@ -1,5 +1,65 @@
+"""Linear algebra on many small matrices at once.
+
+Public arrays have the batch first. The functions here take it *last*, where each element-wise
+operation runs over contiguous memory: several times faster than numpy's stacked routines.
+"""
+
+from functools import cache
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+# Below this batch size the cost of each numpy call outweighs LAPACK's cost for each matrix.
+_SMALL_BATCH = 64
+
+
+def batch_last(x: Array) -> Array:
+    return np.ascontiguousarray(x.T if x.ndim == 2 else x.transpose(1, 2, 0), np.float32)
+
+
+def batch_first(x: Array) -> Array:
+    return x.T if x.ndim == 2 else x.transpose(2, 0, 1)
+
+
+@cache
+def identity(size: int) -> Array:
+    return np.eye(size, dtype=np.float32)[..., None]
+
+
+def times(matrix: Array, vector: Array) -> Array:
+    return np.einsum("ijb,jb->ib", matrix, vector)
+
+
+def transposed_times(matrix: Array, vector: Array) -> Array:
+    return np.einsum("ijb,ib->jb", matrix, vector)
+
+
+def product(left: Array, right: Array) -> Array:
+    return np.einsum("ijb,jkb->ikb", left, right)
+
+
+def gram(matrix: Array) -> Array:
+    return np.einsum("ijb,kjb->ikb", matrix, matrix)
+
+
+def cross(a: Array, b: Array) -> Array:
+    """Cross product along the first axis."""
+    a, b = np.concatenate([a, a[:2]]), np.concatenate([b, b[:2]])
+    return a[1:4] * b[2:] - a[2:] * b[1:4]
+
+
+def inverse(matrix: Array) -> Array:
+    """Invert positive definite matrices, (m, m, batch). They need no pivoting."""
+    if matrix.shape[2] < _SMALL_BATCH:
+        return np.linalg.inv(matrix.T).T
+    result, update = matrix.copy(), np.empty_like(matrix)
+    for i in range(len(result)):  # Gauss-Jordan in place
+        column = result[:, i].copy()
+        result[:, i] = identity(len(result))[i]
+        result[i] /= column[i]
+        column[i] = 0
+        result -= np.multiply(column[:, None], result[i], out=update)
+    return result

@@ -1,0 +1,27 @@
+"""How near a singularity an arm is, and how fast a motion takes it there. Batch last."""
+
+import numpy as np
+
+from motrix_workbench.controllers.arrays import Array, cross, product
+
+
+def jacobian_rate(jacobian: Array, joint_vel: Array) -> Array:
+    """dJ/dt of a serial chain, (6, n, batch), from J alone."""
+    linear, angular = jacobian[:3], jacobian[3:]
+    spin = angular * joint_vel
+    spin_before = np.cumsum(spin, axis=1) - spin
+    speed_after = np.cumsum((linear * joint_vel)[:, ::-1], axis=1)[:, ::-1]
+    return np.concatenate(
+        [cross(spin_before, linear) + cross(angular, speed_after), cross(spin_before, angular)]
+    )
+
+
+def clearance(gram_inverse: Array) -> Array:
+    """(Σ σ⁻²)^-½, from (J Jᵀ)⁻¹: a smooth stand-in for the least singular value, with no SVD."""
+    return np.abs(np.einsum("iib->b", gram_inverse)) ** -0.5
+
+
+def clearance_rate(gram_inverse: Array, jacobian: Array, rate: Array) -> Array:
+    """d clearance / dt, given dJ/dt."""
+    gradient = product(gram_inverse, product(gram_inverse, jacobian))
+    return clearance(gram_inverse) ** 3 * np.einsum("ijb,ijb->b", gradient, rate)

@@ -1,0 +1,39 @@
+"""What goes into a control law. Arrays have the batch first; n is the number of joints."""
+
+from dataclasses import dataclass
+
+from motrix_workbench.controllers.arrays import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmLimits:
+    """What never changes about an arm. Arrays are (n,), from root to tip."""
+
+    lower: Array  # -inf where there is no limit
+    upper: Array
+    speed: Array
+    torque: Array
+    friction: Array  # passive viscous friction, which `bias` leaves out
+    reach: float = 1.0  # m; makes a metre comparable with a radian
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ArmState:
+    """Twists and Jacobian rows are linear then angular, in the world frame, at the tool point."""
+
+    joint_pos: Array  # (batch, n)
+    joint_vel: Array
+    ee_pos: Array  # (batch, 3)
+    ee_quat_xyzw: Array  # (batch, 4)
+    ee_twist: Array  # (batch, 6)
+    jacobian: Array  # (batch, 6, n)
+    inertia: Array  # (batch, n, n)
+    bias: Array  # (batch, n): gravity, Coriolis and centrifugal torque
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Target:
+    pos: Array  # (batch, 3)
+    quat_xyzw: Array  # (batch, 4)
+    twist: Array  # (batch, 6): the target's own velocity, which is the feed-forward
+    posture: Array  # (batch, n): where spare joints should rest

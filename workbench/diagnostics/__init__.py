@@ -1,0 +1,1 @@
+"""Figures that explain an arm, each computed once and only while someone looks at it."""

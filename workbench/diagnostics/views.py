@@ -1,0 +1,114 @@
+"""The results of the diagnostics, as panels receive them. Vectors are in the world frame."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from motrix_workbench.controllers.arrays import Array
+
+Cause = Literal[
+    "none",
+    "paused",
+    "diverged",
+    "no_input",
+    "stale_plan",
+    "contact",
+    "out_of_reach",
+    "singularity",
+    "joint_limit",
+    "speed_limit",
+    "torque_limit",
+]
+
+
+@dataclass(frozen=True)
+class Reason:
+    cause: Cause
+    text: str  # one plain line
+    point: Array | None = None  # where to mark the culprit
+    arm: int = 0
+    joint: int | None = None
+
+
+@dataclass(frozen=True)
+class Ellipsoid:
+    axes: Array  # (3, 3) rotation matrix; its columns are the principal axes
+    radii: Array  # (3,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JacobianView:
+    """Of the Jacobian in use, which is the controller's."""
+
+    tool_pos: Array
+    joint_origins: Array  # (n, 3)
+    joint_axes: Array  # (n, 3)
+    world: Array  # (6, n): the columns to draw at the tool
+    matrix: Array  # (6, n) in the frame of the `view.frame` setting
+    singular_values: Array
+    condition: float
+    manipulability: float
+    damping: float
+    translation: Ellipsoid  # m/s for a unit of joint speed
+    rotation: Ellipsoid  # rad/s
+    force: Ellipsoid  # N for a unit of joint torque; at most 20 times its shortest radius
+    weakest: Array  # (6,) unit twist
+    commanded_twist: Array
+    achieved_twist: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class JacobianCheck:
+    subject: str  # whose Jacobian this is
+    difference: Array  # (6, n): minus finite differences
+    error: float  # the largest cell of that
+    passed: bool
+    verdict: str  # one line, which names the mistake if it is a usual one
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contacts:
+    points: Array  # (contacts, 3)
+    forces: Array  # (contacts, 3) in N
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reachability:
+    """A square in the xy plane of `pose`, placed by the `slice.*` settings."""
+
+    pose: Array
+    size: float  # m, each side
+    # (rows along y, columns along x), both ascending: the least singular value with the tool
+    # there, or NaN where it cannot go
+    quality: Array
+    progress: float  # 1 when finished
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanView:
+    candidates: Array  # (some samples, steps, 3) tool paths
+    best: Array  # (steps, 3)
+    age: float  # s since the state that the plan started from
+    rate: float  # plans a second
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    kind: Literal["step", "circle"]
+    label: str  # the controller and its gains
+    time: Array  # s from the trial's start
+    curve: Array  # mm: distance moved for a step, tracking error for a circle
+    figures: dict[str, float]  # by a name that ends in the unit, such as "rise time [ms]"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Views:
+    """Each is None unless its topic is watched. An unchanged view is the same object again."""
+
+    jacobian: tuple[JacobianView, ...] | None = None  # one for each arm
+    check: JacobianCheck | None = None
+    null_space: Array | None = None  # link poses of a ghost, moved through the null space
+    belief: Array | None = None  # link poses of a ghost, where the controller believes it is
+    contacts: Contacts | None = None
+    reachability: Reachability | None = None
+    plan: PlanView | None = None  # watching it starts the planner, as a preview if need be
+    trials: tuple[Trial, ...] | None = None  # needs no watching: the last two, newest last

@@ -1,0 +1,217 @@
+"""Everything that a panel can ask of the loop. The loop validates each value again.
+
+`source` names a device in words for people, such as "tab 2" or "terminal". `arm` is an index.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Vector = tuple[float, ...]
+Topic = Literal["jacobian", "check", "null_space", "belief", "contacts", "reachability", "plan"]
+
+
+@dataclass(frozen=True)
+class Command:
+    pass
+
+
+@dataclass(frozen=True)
+class Pause(Command):
+    paused: bool | None = None  # None toggles
+
+
+@dataclass(frozen=True)
+class Step(Command):
+    """Pause, and run one tick."""
+
+
+@dataclass(frozen=True)
+class Reset(Command):
+    pass
+
+
+@dataclass(frozen=True)
+class Set(Command):
+    name: str  # of one of `Layout.tunables`
+    value: float | bool | str
+
+
+@dataclass(frozen=True)
+class SavePreset(Command):
+    """Write the settings and pad bindings to a new TOML file; an event says where."""
+
+
+@dataclass(frozen=True)
+class SetController(Command):
+    name: str | None = None  # one of `Layout.controllers`; None takes the next
+
+
+@dataclass(frozen=True)
+class SetDecider(Command):
+    name: str | None = None  # one of `Layout.deciders`; None takes the next
+
+
+@dataclass(frozen=True)
+class Watch(Command):
+    """Replace the views that this panel looks at. Nothing unwatched is computed."""
+
+    panel: str
+    topics: frozenset[Topic]
+
+
+@dataclass(frozen=True)
+class MoveGoal(Command):
+    pos: Vector
+
+
+@dataclass(frozen=True)
+class Swivel(Command):
+    """Move through the null space; `amount` is the slider's value, from -1.5 to 1.5 rad."""
+
+    amount: float
+    arm: int = 0
+
+
+@dataclass(frozen=True)
+class Shove(Command):
+    """Push the tool, or one of `Layout.objects`, for a moment with the `shove.force` setting."""
+
+    body: str | None = None  # None is the tool
+
+
+@dataclass(frozen=True)
+class RunTrial(Command):
+    """Run a tuning motion from the saved state. The first trial saves the present one."""
+
+    kind: Literal["step", "circle"]
+
+
+@dataclass(frozen=True)
+class SaveTrialStart(Command):
+    pass
+
+
+@dataclass(frozen=True)
+class Scrub(Command):
+    """Pause and show a moment of the timeline. None, or resuming, returns to the present."""
+
+    time: float | None
+
+
+@dataclass(frozen=True)
+class GoOn(Command):
+    """Continue from the moment shown, under the decider and controller now chosen."""
+
+
+@dataclass(frozen=True)
+class SaveTimeline(Command):
+    pass
+
+
+@dataclass(frozen=True)
+class Record(Command):
+    on: bool | None = None  # None toggles
+
+
+@dataclass(frozen=True)
+class EndEpisode(Command):
+    """Mark the episode in the recording, and start the next."""
+
+    outcome: Literal["success", "discard"]
+
+
+@dataclass(frozen=True)
+class Input(Command):
+    """A person's doing. One source drives at a time: the first, until it lets go."""
+
+    source: str
+
+
+@dataclass(frozen=True)
+class Drag(Input):
+    """Where the gizmo is. The last message of a drag has `held` false."""
+
+    pos: Vector
+    quat_xyzw: Vector
+    held: bool
+    arm: int = 0
+
+
+@dataclass(frozen=True)
+class Keys(Input):
+    """The jog keys now down, in lower case. Stale after 0.2 s, so repeat it while any is down."""
+
+    down: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Nudge(Input):
+    """One press or repeat of a jog key, from a terminal, which reports no release."""
+
+    key: str
+
+
+@dataclass(frozen=True)
+class Pad(Input):
+    """A gamepad's raw state. Stale after 0.2 s, so repeat it while the pad is connected."""
+
+    axes: Vector  # as PAD_AXES: sticks from -1 to 1 with right and down positive, triggers 0 to 1
+    buttons: frozenset[str]  # those of PAD_BUTTONS that are down
+    name: str = "gamepad"
+
+
+@dataclass(frozen=True)
+class Grip(Input):
+    opening: float  # 0 closed, 1 open
+    arm: int = 0
+
+
+@dataclass(frozen=True)
+class MoveJoint(Input):
+    """Send one joint to a position. This switches to the `joint` controller."""
+
+    joint: int
+    position: float
+    arm: int = 0
+
+
+@dataclass(frozen=True)
+class Leave(Input):
+    """The source has gone, as a closed tab has: whatever it asked for stops."""
+
+
+PAD_AXES = ("left_x", "left_y", "right_x", "right_y", "lt", "rt")
+PAD_BUTTONS = (
+    *("a", "b", "x", "y", "lb", "rb", "back", "start", "left_stick", "right_stick"),
+    *("up", "down", "left", "right"),
+)
+
+
+@dataclass(frozen=True)
+class Action:
+    """A command that needs no argument: a button, a hotkey and a palette entry in each panel."""
+
+    label: str
+    hint: str
+    command: Command
+    key: str | None = None  # none of these is a jog key
+
+
+ACTIONS = {
+    "pause": Action("Pause", "Pause or resume", Pause(), "space"),
+    "step": Action("Step", "Run one tick", Step(), "n"),
+    "reset": Action("Reset", "Start a new episode", Reset(), "r"),
+    "decider": Action("Next decider", "Hand over to the next decider", SetDecider(), "m"),
+    "controller": Action("Next controller", "Swap the control law", SetController(), "o"),
+    "shove": Action("Shove the tool", "Push the tool for a moment", Shove()),
+    "step_trial": Action("Step response", "Run a step from the saved state", RunTrial("step")),
+    "circle_trial": Action("Circle", "Run a circle from the saved state", RunTrial("circle")),
+    "trial_start": Action("Start trials here", "Save this state for trials", SaveTrialStart()),
+    "preset": Action("Save preset", "Save settings and bindings for --config", SavePreset()),
+    "go_on": Action("Go on from here", "Continue from the moment shown", GoOn(), "b"),
+    "present": Action("Back to now", "Leave the timeline", Scrub(None)),
+    "save": Action("Save the last minute", "Write the timeline as a recording", SaveTimeline()),
+    "record": Action("Record", "Start or stop a recording", Record(), "i"),
+    "success": Action("Mark success", "Keep this episode and reset", EndEpisode("success"), "y"),
+    "discard": Action("Discard", "Discard this episode and reset", EndEpisode("discard"), "u"),
+}

@@ -1,0 +1,129 @@
+"""What the loop tells the panels. Poses are (7,): position, then an xyzw quaternion.
+
+Every string here may hold a user's text, so a panel shows it as text and never as markup.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.diagnostics.views import Reason, Views
+from motrix_workbench.settings import Tunable, Value
+from motrix_workbench.sim.visual import Visual
+
+
+@dataclass(frozen=True)
+class Signal:
+    """One plottable number, such as `privileged.ee_pos.x` or `reward.distance`."""
+
+    name: str
+    unit: str
+    term: str  # the name without its last part, shared by the signals of one vector
+    joint: int | None = None  # gives a joint the same colour in every plot
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    signals: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmLayout:
+    name: str
+    suffix: str  # of this arm's terms: "" for the first, then "_2"; as in `privileged.ee_pos_2.x`
+    joints: tuple[str, ...]
+    hinge: Array  # True for a hinge, False for a slider
+    links: tuple[str, ...]  # all that move with the arm: what a ghost draws
+    lower: Array  # -inf where there is no limit
+    upper: Array
+    torque_limit: Array
+    base_pose: Array
+    reach: float
+    has_gripper: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What a panel builds itself from. Only `signals` and `plots` can differ in a later one."""
+
+    env: str
+    robot: str
+    ctrl_dt: float
+    arms: tuple[ArmLayout, ...]
+    links: tuple[str, ...]  # the order of all link poses
+    visuals: tuple[Visual, ...]
+    objects: tuple[str, ...]  # free bodies
+    goal_radius: float | None  # None if the task has no goal
+    repairs: tuple[str, ...]
+    deciders: tuple[str, ...]
+    controllers: tuple[str, ...]
+    tunables: tuple[Tunable, ...]
+    signals: tuple[Signal, ...]
+    plots: tuple[Plot, ...]  # ready-made; the first two are the first view
+    jog_keys: dict[str, str]  # key: what it does
+    pad_help: dict[str, str]  # control: what it does
+    # Why a decider, a controller, a topic or "timeline" is greyed out.
+    unavailable: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmFrame:
+    tool_pose: Array
+    target_pose: Array
+    gizmo_pose: Array  # where the gizmo belongs, unless this very tab is dragging it
+    joint_pos: Array
+    joint_torque: Array
+    limit_nearness: Array  # for each joint: 0 far from its limits, 1 at one
+    grip: float  # the measured opening, 0 to 1
+
+
+@dataclass(frozen=True)
+class PadFrame:
+    name: str
+    source: str
+    axes: tuple[float, ...]  # raw, as `commands.PAD_AXES`
+    buttons: frozenset[str]
+    note: str  # why the pad is ignored and what to do about it, or ""
+
+
+@dataclass(frozen=True)
+class Event:
+    """For the log. A "mark" (a switch, a reset, a changed setting) is also drawn on the plots."""
+
+    time: float
+    kind: Literal["mark", "info", "error"]
+    text: str
+    detail: str = ""  # a traceback
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame:
+    """One for each tick; while paused, one for each change."""
+
+    time: float  # s of simulated time: it runs on through resets, and goes back on a rewind
+    values: Array | None  # as `Layout.signals`; None if no tick ran
+    link_poses: Array  # (links, 7)
+    arms: tuple[ArmFrame, ...]
+    goal_pos: Array | None
+    decider: str
+    controller: str
+    loading: str | None  # a decider that is being prepared
+    driver: str | None  # the source whose input counts now
+    takeover: bool  # a person overrides the decider; also the signal `loop.takeover`
+    paused: bool
+    real_time_factor: float
+    episode: int
+    episode_time: float
+    reward: float
+    episode_return: float  # without RL-only terms
+    success: bool
+    reason: Reason  # the answer to "why is it not moving?"
+    warning: str  # a standing one, such as a decider that overruns its tick; or ""
+    pad: PadFrame | None
+    timeline: tuple[float, float]  # the times that can be scrubbed to
+    scrubbing: bool  # then `time` is the moment shown: the plots' cursor
+    recording: str | None  # the file being written
+    views: Views  # `Link` fills in those that have not changed
+    events: tuple[Event, ...] = ()
+    settings: dict[str, Value] | None = None  # only when changed; read `Link.settings`

@@ -20,6 +20,7 @@ class Gripper:
     open_pos: float
     width: float  # m between the open fingers
     links: tuple[str, ...]  # the links that the gripper moves
+    grasp: Array  # (7,) in the tool's frame: between the tips, z along the fingers, y across them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,5 +55,7 @@ class Robot:
     home_ctrl: dict[str, float]  # by actuator: what holds grippers and other joints at home
     visuals: tuple[Visual, ...]
     frames: tuple[str, ...]  # the sites and links that could be a tool
+    candidates: tuple[str, ...]  # the likeliest of those: one for each limb
+    floor_height: float
     repairs: tuple[str, ...]  # what was changed, or is ignored by the engine, in plain words
     sha256: str  # of the files that decide the physics

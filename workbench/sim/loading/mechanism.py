@@ -1,0 +1,123 @@
+"""Which joints are driven, how hard, and which follow others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.sim.engine import msd
+from motrix_workbench.sim.loading.repairs import Repairs
+from motrix_workbench.sim.loading.tree import Tree, bounds
+
+
+@dataclass(frozen=True)
+class Coupling:
+    """follower − its reference = polynomial(leader − its reference)"""
+
+    leader: str
+    coefficients: tuple[float, ...]  # the constant first
+
+
+class Mechanism:
+    """The joints of the robot, as opposed to those of the objects in its scene."""
+
+    def __init__(self, tree: Tree, tool_links: list[str]) -> None:
+        self.tree = tree
+        actuated = _actuator_limits(tree.world)
+        self.couplings = {
+            equality.joint_a: Coupling(equality.joint_b, tuple(equality.polycoeff))
+            for equality in tree.world.equality_constraint_set.joints
+            if equality.active and equality.joint_b
+        }
+        # In a file with actuators, a tree that has none is an object, such as a door.
+        marked = [*(tree.link_of[j] for j in actuated if j in tree.joints), *tool_links]
+        links = marked if actuated else tree.link_of.values()
+        self.roots = [r for r in tree.bodies if any(tree.lineage(link)[0] == r for link in links)]
+        self.links = [link for root in self.roots for link in tree.subtree(root)]
+        self.joints = tree.joints_of(self.links)
+        self.loops = [[j for j in loop if j in self.joints] for loop in _loops(tree)]
+        self.passive = {joint for loop in self.loops for joint in loop if joint not in actuated}
+        self.driven = [j for j in self.joints if j not in self.passive and not tree.is_ball(j)]
+        self.effort = {
+            joint: min(actuated.get(joint, np.inf), _size(tree.joints[joint].actuator_force_limit))
+            for joint in self.driven
+        }
+
+    def pin(self, keyframe: dict[str, Array], repairs: Repairs) -> None:
+        """Fix each floating base where the keyframe puts it, and take it out of the keyframe."""
+        for root in self.roots:
+            if (body := self.tree.bodies[root]).free is not None:
+                body.free = None
+                if (pose := keyframe.pop(root, None)) is not None:
+                    placed = np.split(pose.astype(np.float32), [3])
+                    body.link.local_translation, body.link.local_rotation = placed
+                repairs.add("Pinned the floating base in place", root)
+
+    def leader(self, joint: str) -> str:
+        """The joint that this one follows in the end; itself if it follows none."""
+        seen = set()
+        while joint in self.couplings and joint not in seen:
+            seen.add(joint)
+            joint = self.couplings[joint].leader
+        return joint
+
+    def coupled(self, positions: dict[str, float]) -> dict[str, float]:
+        """The positions, with every follower where its leader puts it."""
+        result, joints = dict(positions), self.tree.joints
+        for _ in self.couplings:  # followers may have followers
+            before = dict(result)
+            for follower, coupling in self.couplings.items():
+                travel = result[coupling.leader] - joints[coupling.leader].ref_
+                offset = np.polyval(coupling.coefficients[::-1], travel)
+                result[follower] = joints[follower].ref_ + float(offset)
+            if result == before:
+                break
+        return result
+
+    def release(self, joints: set[str], repairs: Repairs) -> None:
+        """Let these joints move on their own, as those of an arm must."""
+        constraints = self.tree.world.equality_constraint_set
+        constraints.joints = [e for e in constraints.joints if e.joint_a not in joints]
+        for joint in sorted(joints & self.couplings.keys()):
+            del self.couplings[joint]
+            repairs.add("Uncoupled joints of the arm from those that they follow", joint)
+
+
+def _size(span: msd.Range | None) -> float:
+    """The largest force in a range. Files write an empty range for no limit."""
+    return max(map(abs, bounds(span))) or np.inf
+
+
+def _actuator_limits(world: msd.World) -> dict[str, float]:
+    """For each actuated joint, the largest force that an actuator gives it."""
+    tendons = {tendon.name: tendon.joints for tendon in world.tendon_set.joint_tendons}
+    limits: dict[str, float] = {}
+    for actuator in world.actuators:
+        force = _size(actuator.forcerange)
+        kind = actuator.actuator_type
+        if kind.variant == "motor":
+            force = min(force, _size(actuator.ctrlrange))
+        elif kind.variant == "general" and kind.value.bias == msd.BiasType.None_:
+            force = min(force, abs(float(kind.value.gainprm[0]) or 1) * _size(actuator.ctrlrange))
+        target = actuator.target
+        shares = {target.value: 1.0} if target.variant == "joint" else {}
+        if target.variant == "tendon":
+            shares = {node.joint_name: node.weight for node in tendons.get(target.value, [])}
+        for joint, share in shares.items():
+            limits[joint] = max(limits.get(joint, 0), force * (abs(share * actuator.gear[0]) or 1))
+    return limits
+
+
+def _loops(tree: Tree) -> list[list[str]]:
+    """The joints of each closed linkage."""
+    constraints, sites = tree.world.equality_constraint_set, tree.sites()
+    ends = [c.connect_type.value for c in constraints.connects if c.active]
+    ends += [weld.weld_type.value for weld in constraints.welds if weld.active]
+    loops = []
+    for end in ends:
+        a, b = (
+            end.get(f"link_{side}") or sites.get(end.get(f"site_{side}"), [None])[0] for side in "ab"
+        )
+        if a in tree.links and b in tree.links and tree.lineage(a)[0] == tree.lineage(b)[0]:
+            loops.append(tree.between(a, b))
+    return loops

@@ -86,7 +86,7 @@ class PoseSearch:
         """Whether the given positions can stay."""
         _, jacobian = self._evaluate(self.rest[None])
         clear = not self._collisions(self.rest, ignored)
-        return clear and self._conditioning(jacobian)[0] > _WELL_CONDITIONED
+        return clear and self._conditioning(jacobian)[0] > _WELL_CONDITIONED / 2
 
     def best(self, ignored: set[Pair]) -> Positions:
         goals = self._goals()
@@ -128,7 +128,7 @@ class PoseSearch:
         quarters = np.resize([0, 0, 0, 0, 0, 1, -1, 2], _SEEDS)
         angle = np.arctan2(ahead[1], ahead[0]) + quarters * np.pi / 2
         goals = shoulder + 0.45 * self.reach * np.stack([np.cos(angle), np.sin(angle), 0 * angle], 1)
-        goals[:, 2] = max(shoulder[2] - 0.15 * self.reach, self.floor + 0.28 * self.reach)
+        goals[:, 2] = max(shoulder[2] - 0.15 * self.reach, max(self.floor, root[2]) + 0.28 * self.reach)
         return goals
 
     def _evaluate(self, q: Array) -> tuple[Array, Array]:

@@ -24,7 +24,7 @@ from motrix_workbench.sim.loading.repairs import Repairs
 from motrix_workbench.sim.loading.tree import unused_name
 
 SPEED_LIMIT = "speed_limit:"  # the start of a <numeric>'s name; the rest names the joint
-_STAND_IN = "0 0 0  .01 0 0  0 .01 0  0 0 .01"
+_STAND_IN = {"vertex": "0 0 0  1 0 0  0 1 0  0 0 1", "face": "0 2 1  0 1 3  0 3 2  1 2 3"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ def describe(root: Element, folder: Path, repairs: Repairs) -> Description:
     missing_meshes = _locate_assets(root, folder, repairs)
     with chatter() as warnings, failures_as(ModelError, "the engine cannot read it"):
         world = msd.from_str(etree.tostring(root, encoding="unicode"))
-    if ignored := re.findall(r"^\s+(\S+) at line", "\n".join(warnings), re.MULTILINE):
+    if ignored := re.findall(r"^\s*(\S+) at line", "\n".join(warnings), re.MULTILINE):
         repairs.add("The engine ignores", *(field.replace("@", " ") for field in ignored))
     return Description(
         world=world,
@@ -124,7 +124,7 @@ def _locate_assets(root: Element, folder: Path, repairs: Repairs) -> dict[str, s
             sought = asset.attrib.pop("sought", None) or f"{file} (sought at {places[0]})"
             del asset.attrib["file"]
             if asset.tag == "mesh":
-                asset.set("vertex", _STAND_IN)
+                asset.attrib.update(_STAND_IN)
                 missing_meshes[name] = sought
             elif asset.tag == "texture":
                 asset.attrib.update({"builtin": "flat", "width": "1", "height": "1"})

@@ -81,7 +81,7 @@ class Probe:
         pairs = (
             sorted([self._link_of[c.collider_index_a], self._link_of[c.collider_index_b]])
             for c in self.data.low.get_contacts()
-            if c.depth > _TOUCH
+            if c.depth < -_TOUCH
         )
         return {(a, b) for a, b in pairs}
 

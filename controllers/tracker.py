@@ -49,15 +49,16 @@ def track(
         # A reversal on a taut leash is answered at once, not after the slack is taken back.
         reverses = (lead > 0.9 * length) & (speed_out < -0.5 * norm(velocity))
         if reverses.any():
-            target = _moved(target, (-error * reverses).reshape(-1, 6))
+            target = moved(target, (-error * reverses).reshape(-1, 6))
         excess = np.maximum(speed_out - np.maximum(length - lead, 0) / dt, 0)
         twist = (velocity - outward * excess).reshape(-1, 6)
     target = replace(target, twist=twist)
     command = law(state, target)
-    return command, _moved(target, twist * (command.status.brake[:, None] * dt))
+    return command, moved(target, twist * (command.status.brake[:, None] * dt))
 
 
-def _moved(target: Target, step: Array) -> Target:
+def moved(target: Target, step: Array) -> Target:
+    """Shift and turn by a world-frame step, (batch, 6)."""
     turning = step[:, 3:].any(axis=1, keepdims=True)  # renormalising would disturb a held target
     quat = target.quat_xyzw
     if turning.any():

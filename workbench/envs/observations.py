@@ -1,0 +1,82 @@
+"""The four observation groups, and what a step returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from motrix_workbench.controllers import rotations
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.envs.spaces import Term
+
+ARM_POLICY_TERMS = (
+    *("joint_pos", "joint_vel", "ee_pos", "ee_quat_xyzw", "ee_twist", "target_lead"),
+    *("grip", "grip_target"),
+)
+_NOISE_BY_UNIT = {"m": 5e-4, "rad": 1e-3, "m/s": 5e-3, "rad/s": 1e-2}  # standard deviations
+
+
+@dataclass(kw_only=True)
+class NoiseSettings:
+    scale: float = tunable(1.0, "Of the policy's observation noise; 1 is 0.5 mm and 1 mrad", 0, 50)
+
+
+class FlatLayout:
+    """Where each term is in `obs.policy` and `obs.value`."""
+
+    def __init__(self, terms: dict[str, Term]):
+        self.terms, self.slices, self.size = terms, dict[str, slice](), 0
+        for name, term in terms.items():
+            self.slices[name] = slice(self.size, self.size + len(term.labels))
+            self.size += len(term.labels)
+        units = [unit for term in terms.values() for unit in term.units]
+        self._noise = np.array([_NOISE_BY_UNIT.get(unit, 1e-3) for unit in units], np.float32)
+
+    def flatten(self, values: dict[str, Array], noise_scale: float, seed: list[int]) -> Array:
+        columns = [values[name].reshape(len(values[name]), -1) for name in self.terms]
+        flat = np.concatenate(columns, axis=1, dtype=np.float32)
+        noise = np.random.default_rng(seed).standard_normal(flat.shape, np.float32)
+        return flat + noise_scale * self._noise * noise
+
+
+def target_lead(terms: dict[str, Array], suffix: str = "") -> Array:
+    """The pose error from the tool to its target, (batch, 6)."""
+    names = ("target_pos", "target_quat_xyzw", "ee_pos", "ee_quat_xyzw")
+    return rotations.pose_error(*(terms[name + suffix] for name in names))
+
+
+@dataclass(frozen=True)
+class Observation:
+    controller: dict[str, Array]  # what a model-based controller can know
+    privileged: dict[str, Array]  # the simulator's truth
+    _policy: Callable[[], Array]
+    _value: Callable[[], Array]
+
+    @cached_property
+    def policy(self) -> Array:
+        """Flat and noisy, from the controller's view. It is built only if it is read."""
+        return self._policy()
+
+    @cached_property
+    def value(self) -> Array:
+        """The same terms from the truth."""
+        return self._value()
+
+
+@dataclass(frozen=True)
+class State:
+    """Arrays are (num_envs,). Nothing in a state changes later."""
+
+    obs: Observation
+    reward: Array
+    reward_terms: dict[str, Array]  # weighted; their sum is the reward
+    task_reward: Array  # the reward without its RL-only terms
+    terminated: Array
+    truncated: Array
+    success: Array  # the task's rule has held for its `hold_seconds`, up to now
+
+    @property
+    def done(self) -> Array:
+        return self.terminated | self.truncated

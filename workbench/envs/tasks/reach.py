@@ -1,0 +1,35 @@
+from typing import ClassVar
+
+import numpy as np
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.envs.spaces import POSITION, Term
+from motrix_workbench.envs.task import Terms, reward
+from motrix_workbench.envs.tasks.common import GoalTask, closeness, length
+
+
+class Reach(GoalTask):
+    """Bring the tool within 1 cm of the goal, and keep it there for 0.5 s."""
+
+    episode_seconds = 3.0
+    goal_radius = 0.01
+    terms: ClassVar[dict[str, Term]] = {"goal_pos": POSITION, "tool_to_goal": POSITION}
+    policy_terms = ("tool_to_goal",)
+
+    def reset(self, rng: np.random.Generator, dof_pos: Array) -> Terms:
+        """The goal is 7 to 17% of the arm's reach from the tool, in any direction."""
+        direction = rng.normal(size=(len(dof_pos), 3))
+        distance = self.arm.spec.reach * rng.uniform(0.07, 0.17, len(dof_pos))
+        offset = direction * (distance / length(direction))[:, None]
+        return {"goal_pos": self.arm.home.ee_pos + offset}
+
+    def observe(self, arms: Terms, dof_pos: Array, dof_vel: Array) -> Terms:
+        goal = self.env.memory["goal_pos"]
+        return {"goal_pos": goal, "tool_to_goal": goal - arms["ee_pos"]}
+
+    def achieved(self, truth: Terms) -> Array:
+        return length(truth["tool_to_goal"]) < self.goal_radius
+
+    @reward(1.0)
+    def near_goal(self, truth: Terms) -> Array:
+        return closeness(truth["tool_to_goal"], 0.05)

@@ -1,0 +1,5 @@
+from motrix_workbench.envs.task import Task
+
+
+class Sandbox(Task):
+    """Move freely: no goal and no time limit."""

@@ -1,0 +1,78 @@
+"""Pose, Jacobian, inertia and bias of the arms, at any joint state."""
+
+import numpy as np
+
+from motrix_workbench.controllers import ArmState, rotations
+from motrix_workbench.controllers.arrays import Array, batch_first
+from motrix_workbench.sim.scene import Chain, Scene
+from motrix_workbench.sim.simulation import Simulation
+
+
+class Kinematics:
+    """Works in scratch worlds, so it disturbs no simulation and is never stale."""
+
+    def __init__(self, scene: Scene):
+        self.scene = scene
+        self._scratch: dict[int, Simulation] = {}
+
+    def arms(self, dof_pos: Array, dof_vel: Array, payload: float = 0.0) -> list[ArmState]:
+        """The engine computes inertia and bias only in a step, for the state that it steps from."""
+        scratch, options = self._worlds(dof_pos, dof_vel, payload), self.scene.model.options
+        were_off, options.disable_contacts = options.disable_contacts, True
+        try:
+            scratch.step()
+        finally:
+            options.disable_contacts = were_off
+        return [read_arm(chain, scratch, dof_pos, dof_vel) for chain in self.scene.chains]
+
+    def tool(self, chain: Chain, joint_pos: Array) -> tuple[Array, Array]:
+        """Pose (batch, 7) and Jacobian (batch, 6, n), with all other joints at home."""
+        dof_pos = np.tile(self.scene.home_pos, (len(joint_pos), 1))
+        dof_pos[:, chain.pos_index] = joint_pos
+        data = self._worlds(dof_pos).data
+        self.scene.model.forward_kinematic(data)
+        jacobian = _linear_first(chain.engine.get_end_effector_jac(data))
+        return chain.engine.get_end_effector_pose(data), jacobian
+
+    def link_poses(self, dof_pos: Array) -> Array:
+        return self._worlds(dof_pos).link_poses()
+
+    def _worlds(
+        self, dof_pos: Array, dof_vel: Array | None = None, payload: float = 0
+    ) -> Simulation:
+        if len(dof_pos) not in self._scratch:
+            self._scratch[len(dof_pos)] = Simulation(self.scene, len(dof_pos))
+        scratch = self._scratch[len(dof_pos)]
+        scratch.payload = payload
+        scratch.set_state(dof_pos, dof_vel)
+        return scratch
+
+
+def read_arm(
+    chain: Chain, stepped: Simulation, dof_pos: Array, dof_vel: Array, lag: float = 0.0
+) -> ArmState:
+    """Read what the last step computed. That was for `lag` seconds before the given joint state."""
+    engine, data = chain.engine, stepped.data
+    jacobian = _linear_first(engine.get_end_effector_jac(data))
+    pose, joint_vel = engine.get_end_effector_pose(data), dof_vel[:, chain.vel_index]
+    # The engine's own tool velocity is wrong for a link without a joint, and for an offset.
+    twist = np.einsum("bij,bj->bi", jacobian, joint_vel)
+    pos, quat = pose[:, :3], pose[:, 3:]
+    if lag:
+        pos, quat = pos + lag * twist[:, :3], rotations.integrate(quat, lag * twist[:, 3:])
+    return ArmState(
+        joint_pos=dof_pos[:, chain.pos_index],
+        joint_vel=joint_vel,
+        ee_pos=pos,
+        ee_quat_xyzw=quat,
+        ee_twist=twist,
+        jacobian=jacobian,
+        inertia=engine.get_inertia_matrix(data),
+        bias=engine.get_bias_force(data),
+    )
+
+
+def _linear_first(jacobian: Array) -> Array:
+    """The engine puts angular rows first. The copy is laid out as the control laws want it."""
+    rows = jacobian.transpose(1, 2, 0)
+    return batch_first(np.concatenate([rows[3:], rows[:3]], out=np.empty(rows.shape, np.float32)))

@@ -1,0 +1,115 @@
+"""A robot built by the engine. Any number of simulations share one scene."""
+
+from dataclasses import dataclass
+from itertools import combinations_with_replacement, islice
+
+import numpy as np
+
+from motrix_workbench.controllers import ArmLimits
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.errors import ModelError
+from motrix_workbench.sim.engine import chatter, failures_as, ik, msd, mx
+from motrix_workbench.sim.robot import Arm, Robot
+
+GROUND = "(ground)"  # the link that holds the world's own shapes when contacts are sensed
+CONTACTS_PER_SENSOR = 24
+_MAX_SENSORS = 100
+
+
+def _index(indices: list[int]) -> slice | Array:
+    """A slice where one will do: it is faster, and keeps arrays in C order."""
+    first = indices[0]
+    if indices == list(range(first, first + len(indices))):
+        return slice(first, first + len(indices))
+    return np.array(indices)
+
+
+class Chain:
+    """Where an arm is in the engine's arrays."""
+
+    def __init__(self, model: mx.SceneModel, arm: Arm):
+        joints = [model.joints[model.joint_names.index(name)] for name in arm.joints]
+        self.arm = arm
+        self.pos_index = _index([joint.dof_pos_index for joint in joints])
+        self.vel_index = _index([joint.dof_vel_index for joint in joints])
+        self.joint_links = [joint.link_index for joint in joints]
+        self.motors = _index([model.actuator_names.index(name) for name in arm.motors])
+        self.tool_link = model.link_names.index(arm.tool_link)
+        self.engine = ik.IkChain(model, arm.tool_link, arm.first_link, arm.tool_offset.tolist())
+        self.limits = ArmLimits(
+            lower=arm.lower.astype(np.float32),
+            upper=arm.upper.astype(np.float32),
+            speed=arm.speed_limit.astype(np.float32),
+            torque=arm.torque_limit.astype(np.float32),
+            friction=arm.damping.astype(np.float32),
+            reach=float(arm.reach),
+        )
+        self.links = _subtree(model.links[model.link_names.index(arm.first_link)])
+        self.hand_links = _subtree(model.links[self.joint_links[-1]])
+        if gripper := arm.gripper:
+            self.grip_actuators = [model.actuator_names.index(a) for a in gripper.actuators]
+            self.grip_index = model.joints[model.joint_names.index(gripper.joint)].dof_pos_index
+
+
+def _subtree(link: mx.Link) -> list[int]:
+    return [link.index, *(index for child in link.children for index in _subtree(child))]
+
+
+@dataclass(frozen=True)
+class FreeBody:
+    pos_index: slice  # position, then xyzw
+    vel_index: slice  # linear in the world frame, then angular in the body's
+
+
+class Scene:
+    """`sense_contacts` adds the sensors that `Simulation.contacts` reads."""
+
+    def __init__(self, robot: Robot, sim_dt: float = 0.002, *, sense_contacts: bool = False):
+        self.robot, self.sim_dt = robot, sim_dt
+        world = robot.world.deepcopy()
+        world.simulate_option.timestep = sim_dt
+        # The default solver keeps state that no snapshot can hold.
+        world.simulate_option.solver_type = msd.SolverType.Newton
+        with chatter(), failures_as(ModelError, f"{robot.path}: the engine cannot build it"):
+            self.contact_sensors = _add_contact_sensors(world) if sense_contacts else []
+            self.model = model = world.build()  # type: ignore[attr-defined]
+            model.reports.contact_forces = True
+            self.chains = tuple(Chain(model, arm) for arm in robot.arms)
+        self.link_names = tuple(str(name) for name in model.link_names)
+        self.free_bodies = {
+            str(body.base_link.name): FreeBody(
+                slice(base.dof_pos_start, base.dof_pos_start + 7),
+                slice(base.dof_vel_start, base.dof_vel_start + 6),
+            )
+            for body in model.bodies
+            if (base := body.floatingbase)
+        }
+
+        starts = {joint.name: joint.dof_pos_index for joint in model.joints}
+        starts |= {name: body.pos_index.start for name, body in self.free_bodies.items()}
+        self.home_pos = np.array(model.compute_init_dof_pos(), np.float32)
+        for name, value in robot.home_pos.items():
+            self.home_pos[starts[name] : starts[name] + np.size(value)] = value
+        self.home_ctrl = np.array(
+            [robot.home_ctrl.get(str(name), 0.0) for name in model.actuator_names], np.float32
+        )
+
+
+def _add_contact_sensors(world: msd.World) -> list[str]:
+    """A sensor watches two named trees, so the world's own shapes move to a fixed link."""
+    world.attach(msd.from_str(f'<mujoco><worldbody><body name="{GROUND}"/></worldbody></mujoco>'))
+    world.hierarchy.bodies[-1].link.geoms.extend(world.hierarchy.geoms)
+    world.hierarchy.geoms.clear()
+    roots = [str(body.link.name) for body in reversed(world.hierarchy.bodies)]
+    names: list[str] = []
+    for first, second in islice(combinations_with_replacement(roots, 2), 1, _MAX_SENSORS):
+        sensor = msd.ContactSensor()
+        sensor.name = f"workbench contacts {len(names)}"
+        sensor.match_ = msd.ContactMatch.subtree_pair(first, second)
+        sensor.max_num = CONTACTS_PER_SENSOR
+        report = sensor.report
+        report.force = report.pos = report.normal = report.tangent = True
+        sensor.report = report
+        world.sensors.contact.append(sensor)
+        names.append(sensor.name)
+    return names

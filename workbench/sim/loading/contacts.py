@@ -33,7 +33,9 @@ def height_below(probe: Probe, positions: Positions, free: list[str]) -> float:
     for link in probe.mechanism.links:
         lowest = float(probe.points([link])[:, 2].min())
         if not probe.tree.is_static(link):
-            height = min(height, lowest - (_LEG_ROOM if link in free and lowest < 0 else _CLEARANCE))
+            height = min(
+                height, lowest - (_LEG_ROOM if link in free and lowest < 0 else _CLEARANCE)
+            )
         elif lowest < -_CLEARANCE:
             height = min(height, lowest)
     return round(height, 4)
@@ -60,15 +62,18 @@ def add_floor(tree: Tree, height: float, repairs: Repairs) -> Visual:
 
 
 def lasting_overlaps(probe: Probe, rest: Positions) -> set[Pair]:
-    """The pairs that overlap in most poses: their shapes are too coarse, and no pose is to blame."""
+    """The pairs that overlap in most poses, so that their coarse shapes are to blame."""
     random = np.random.default_rng(0)
     joints = probe.mechanism.driven
-    lower, upper = np.clip(np.transpose([probe.tree.limits(j) for j in joints]), -np.pi, np.pi)
+    limits = np.reshape([probe.tree.limits(joint) for joint in joints], (-1, 2))
+    lower, upper = np.clip(limits, -np.pi, np.pi).T
     counts: Counter[Pair] = Counter()
     for sample in random.uniform(lower, upper, (_SAMPLES, len(joints))):
         positions = probe.mechanism.coupled(rest | dict(zip(joints, sample, strict=True)))
         counts.update(probe.overlaps(positions))
-    return {pair for pair, count in counts.items() if count >= _SAMPLES * (1 if "" in pair else 0.75)}
+    return {
+        pair for pair, count in counts.items() if count >= _SAMPLES * (1 if "" in pair else 0.75)
+    }
 
 
 def ignore_overlaps(probe: Probe, pairs: set[Pair], repairs: Repairs) -> None:

@@ -66,14 +66,14 @@ class Drives:
         self.probe.place(self.home | hand.closed)
         pinch = frames.to_parent(self.probe.pose(hand.palm), hand.grasp[:3])
         levers = {
-            name: max(np.linalg.norm(pinch - self.probe.anchor(name)), 0.02)
+            name: max(float(np.linalg.norm(pinch - self.probe.anchor(name))), 0.02)
             if self.tree.is_hinge(name)
             else 1.0
             for name in hand.joints
         }
         for name, lever in levers.items():
             if travel := abs(hand.open[name] - hand.closed[name]):
-                force = float(_GRIP_FORCE * lever)
+                force = _GRIP_FORCE * lever
                 inertia, load = self._alone(name)
                 stiffness = max(force / (travel / 2), inertia * _HOLD_RATE**2 / 4)
                 self._servo(name, stiffness, inertia, self._limit(name, load, default=2 * force))
@@ -98,21 +98,14 @@ class Drives:
 
     def _ample(self, name: str, inertia: float) -> float:
         """A force limit that carries the outstretched links three times over."""
-        tree, probe = self.tree, self.probe
-        probe.place(self.home)
-        links = [probe.model.get_link(link) for link in tree.subtree(tree.link_of[name])]
-        mass = sum(link.mass for link in links)
-        if not tree.is_hinge(name):
-            return float(np.ceil(30 * mass + 10))
-        length = np.sqrt(inertia / mass)
-        lengths = {tree.parent[links[0].name]: 0.0}
-        for link in links:
-            step = 0 if link is links[0] else np.linalg.norm(link.local_pose[:3])
-            lengths[link.name] = lengths[tree.parent[link.name]] + float(step)
-        moment = sum(
-            link.mass * (lengths[link.name] + np.linalg.norm(link.center_of_mass)) for link in links
-        )
-        return float(np.ceil(30 * max(moment, mass * length) + 5))
+        lengths = self.tree.path_lengths(self.tree.link_of[name])
+        links = [self.probe.links[link] for link in lengths]
+        masses = np.array([link.mass for link in links])
+        if not self.tree.is_hinge(name):
+            return float(np.ceil(30 * masses.sum() + 50))
+        levers = np.linalg.norm([link.center_of_mass for link in links], axis=1)
+        moment = masses @ (levers + list(lengths.values()))
+        return float(np.ceil(30 * max(moment, np.sqrt(inertia * masses.sum())) + 10))
 
     def _limit(self, name: str, load: float, *, default: float) -> float:
         mechanism = self.probe.mechanism
@@ -146,7 +139,7 @@ class Drives:
         actuator = msd.Actuator()
         actuator.name, actuator.actuator_type = name, kind
         actuator.target = msd.ActuatorTarget.joint(name)
-        actuator.forcerange = msd.Range(-limit, limit)
+        actuator.forcerange = msd.Range(-limit, limit)  # type: ignore[call-arg]
         self.tree.joints[name].actuator_force_limit = None
         self.tree.world.actuators.append(actuator)
 

@@ -15,7 +15,10 @@ _FINGER = re.compile(r"finger|jaw|claw|knuckle|thumb", re.IGNORECASE)
 _GRIPPER = re.compile(r"grip", re.IGNORECASE)
 _WRIST = re.compile(r"wrist|roll|pitch|yaw|rot", re.IGNORECASE)
 _MOST_DRIVES = 6  # a hand with more independent joints does more than open and close
+_SHORTEST_ARM = 4  # joints
+_LONGEST_FINGER = 0.22  # m
 _TIP_LENGTH = 0.02  # m
+_LEAST_OPENING = 0.005  # m
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +49,12 @@ def finger_joints(mechanism: Mechanism) -> set[str]:
         leader = mechanism.leader(joint)
         if leader != joint and stem[joint] and stem[joint] == stem.get(leader):
             found |= {joint, leader}
+    for wrist in filter(None, set(stem.values())):
+        # Short branches at the end of a long chain are fingers, whatever their names.
+        branches = {tree.link_of[joint] for joint in mechanism.joints if stem[joint] == wrist}
+        short = all(max(tree.path_lengths(link).values()) < _LONGEST_FINGER for link in branches)
+        if len(branches) > 1 and short and len(tree.chain(wrist)) >= _SHORTEST_ARM:
+            found.update(tree.joints_of(branches))
     return {j for finger in found for j in tree.joints_of(tree.subtree(tree.link_of[finger]))}
 
 
@@ -107,7 +116,8 @@ def _measure(probe: Probe, wrist: str, knuckles: list[str], rest: Positions) -> 
     along = frames.nearest_axis(pinch - frames.to_local(palm_pose, origin))
     gap = _centres(wide)[0] - _centres(wide)[1:].mean(0)
     across = frames.unit(gap - along * (gap @ along))
-    if not across.any():
+    opening = float(np.ptp(_centres(wide) @ across) - np.ptp(_centres(shut) @ across))
+    if opening < _LEAST_OPENING:
         return None
     if abs(across).max() > 0.97:
         across = frames.nearest_axis(across)
@@ -122,7 +132,7 @@ def _measure(probe: Probe, wrist: str, knuckles: list[str], rest: Positions) -> 
         drive=next(iter(limits)),
         closed={joint: closed[joint] for joint in joints},
         open={joint: opened[joint] for joint in joints},
-        width=max(float(width), 0.0),
+        width=float(width) if width > _LEAST_OPENING else opening,
         grasp=frames.pose(pinch.round(4), turn),
     )
 

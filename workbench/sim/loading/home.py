@@ -61,7 +61,9 @@ def reach(probe: Probe, chain: Chain) -> float:
 class PoseSearch:
     """Finds a pose with the tool in front and pointing down, far from limits and singularities."""
 
-    def __init__(self, probe: Probe, chain: Chain, positions: Positions, floor: float | None) -> None:
+    def __init__(
+        self, probe: Probe, chain: Chain, positions: Positions, floor: float | None
+    ) -> None:
         self.probe, self.chain, self.positions = probe, chain, positions
         tree = probe.tree
         self.moved = tree.subtree(tree.link_of[chain.joints[0]])
@@ -77,7 +79,10 @@ class PoseSearch:
         self.rest = np.array([positions[joint] for joint in chain.joints])
         lower, upper = np.transpose([tree.limits(joint) for joint in chain.joints])
         swing = np.where(self.hinge, 1.3 * np.pi, 0.3)
-        lower, upper = np.maximum(lower, self.rest - 2 * swing), np.minimum(upper, self.rest + 2 * swing)
+        lower, upper = (
+            np.maximum(lower, self.rest - 2 * swing),
+            np.minimum(upper, self.rest + 2 * swing),
+        )
         margin = _MARGIN * np.minimum(upper - lower, 4)
         self.lower, self.upper = lower + margin, upper - margin
         self.neutral = np.clip(self.rest, self.lower, self.upper)
@@ -127,8 +132,12 @@ class PoseSearch:
         ahead = rotations.rotate(root[3:], np.array([1.0, 0, 0]))
         quarters = np.resize([0, 0, 0, 0, 0, 1, -1, 2], _SEEDS)
         angle = np.arctan2(ahead[1], ahead[0]) + quarters * np.pi / 2
-        goals = shoulder + 0.45 * self.reach * np.stack([np.cos(angle), np.sin(angle), 0 * angle], 1)
-        goals[:, 2] = max(shoulder[2] - 0.15 * self.reach, max(self.floor, root[2]) + 0.28 * self.reach)
+        goals = shoulder + 0.45 * self.reach * np.stack(
+            [np.cos(angle), np.sin(angle), 0 * angle], 1
+        )
+        goals[:, 2] = max(
+            shoulder[2] - 0.15 * self.reach, max(self.floor, root[2]) + 0.28 * self.reach
+        )
         return goals
 
     def _evaluate(self, q: Array) -> tuple[Array, Array]:
@@ -159,7 +168,7 @@ class PoseSearch:
     def _link_heights(self, q: Array) -> Array:
         self._evaluate(q)
         model, link_of = self.probe.model, self.probe.tree.link_of
-        links = [model.get_link_index(link_of[joint]) for joint in self.chain.joints]
+        links = [self.probe.links[link_of[joint]].index for joint in self.chain.joints]
         return model.get_link_poses(self._data, links)[..., 2]
 
     def _collisions(self, row: Array, ignored: set[Pair]) -> set[Pair]:

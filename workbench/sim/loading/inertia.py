@@ -41,11 +41,13 @@ def repair_inertials(root: Element, repairs: Repairs) -> None:
             del inertial.attrib["fullinertia"]
             w_first = numbers(inertial, "quat", 1, 0, 0, 0)
             turn = quat_from_matrix(axes * np.linalg.det(axes))
-            inertial.set("quat", as_text(np.roll(rotations.multiply(np.roll(w_first, -1), turn), 1)))
+            inertial.set(
+                "quat", as_text(np.roll(rotations.multiply(np.roll(w_first, -1), turn), 1))
+            )
 
 
 def give_mass(tree: Tree, repairs: Repairs) -> None:
-    """Give a small mass to each link that moves, and has none in itself or in what is fixed to it."""
+    """Give a small mass to each moving link that has none, in itself or fixed to it."""
     for name, link in tree.links.items():
         if link.joints and not any(_has_mass(tree, part) for part in tree.rigid_with(name)):
             link.inertial.mass = SMALL_MASS

@@ -17,7 +17,7 @@ from motrix_workbench.sim.loading.home import PoseSearch, reach, read_keyframe, 
 from motrix_workbench.sim.loading.inertia import give_mass
 from motrix_workbench.sim.loading.mechanism import Mechanism
 from motrix_workbench.sim.loading.mjcf import Description, describe
-from motrix_workbench.sim.loading.probe import Positions, Probe
+from motrix_workbench.sim.loading.probe import Probe
 from motrix_workbench.sim.loading.repairs import Repairs
 from motrix_workbench.sim.loading.sources import locate, read_as_mjcf
 from motrix_workbench.sim.loading.tree import Tree
@@ -81,7 +81,9 @@ def _assemble(
     hands = find_hands(probe, fingers, home)
     probe.place(home)
     candidates = tools.candidate_tools(probe, fingers, hands)
-    chains = tools.make_chains(tree, ee or tools.choose_tools(tree, candidates, hands), hands, repairs)
+    chains = tools.make_chains(
+        tree, ee or tools.choose_tools(tree, candidates, hands), hands, repairs
+    )
     if not ee and len(chains) > 1:
         repairs.add("Driving every arm with a gripper; --ee picks", *(c.name for c in chains))
     mechanism.release({joint for chain in chains for joint in chain.joints}, repairs)
@@ -158,10 +160,12 @@ def _arm(
         hinge=hinge,
         lower=lower,
         upper=upper,
-        speed_limit=np.where(speed_limit > 0, speed_limit, np.where(hinge, HINGE_SPEED, SLIDER_SPEED)),
+        speed_limit=np.where(
+            speed_limit > 0, speed_limit, np.where(hinge, HINGE_SPEED, SLIDER_SPEED)
+        ),
         torque_limit=torque_limit,
         damping=damping,
-        gripper=chain.hand and _gripper(probe, chain, chain.hand),
+        gripper=_gripper(probe, chain, chain.hand) if chain.hand else None,
     )
 
 

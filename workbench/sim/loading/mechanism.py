@@ -116,7 +116,8 @@ def _loops(tree: Tree) -> list[list[str]]:
     loops = []
     for end in ends:
         a, b = (
-            end.get(f"link_{side}") or sites.get(end.get(f"site_{side}"), [None])[0] for side in "ab"
+            end.get(f"link_{side}") or sites.get(end.get(f"site_{side}"), [None])[0]
+            for side in "ab"
         )
         if a in tree.links and b in tree.links and tree.lineage(a)[0] == tree.lineage(b)[0]:
             loops.append(tree.between(a, b))

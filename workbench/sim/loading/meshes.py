@@ -38,7 +38,7 @@ def check_meshes(tree: Tree, missing: Mapping[str, str], repairs: Repairs) -> No
 
 
 def fit_primitives(tree: Tree, repairs: Repairs) -> None:
-    """Size primitives that name a mesh as MuJoCo does. The engine makes them several times too fat."""
+    """Size primitives that name a mesh as MuJoCo does. The engine makes them far too fat."""
     meshes = tree.world.assets.meshes
     use_bounds = tree.world.compile_options.shape_fit == msd.ShapeFit.Aabb
     read = cache(lambda name: _read(mesh_source(meshes[name])))
@@ -97,7 +97,8 @@ def _physical(tree: Tree) -> set[str]:
 
 
 def _remove_geoms(tree: Tree, unwanted: Callable[[msd.Geometry], bool]) -> None:
-    for holder in (tree.world.hierarchy, *tree.links.values()):
+    holders: list[msd.Hierarchy | msd.Link] = [tree.world.hierarchy, *tree.links.values()]
+    for holder in holders:
         holder.geoms = [geom for geom in holder.geoms if not unwanted(geom)]
 
 

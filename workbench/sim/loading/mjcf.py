@@ -104,7 +104,7 @@ def _rename_duplicates(root: Element, repairs: Repairs) -> None:
 
 
 def _locate_assets(root: Element, folder: Path, repairs: Repairs) -> dict[str, str]:
-    """Make every asset's path absolute. The engine refuses missing files, so those get stand-ins."""
+    """Make every path absolute. The engine refuses missing files, so those get stand-ins."""
     compiler = root.find("compiler")
     settings = {} if compiler is None else dict(compiler.items())
     missing_meshes = {}

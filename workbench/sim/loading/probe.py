@@ -29,6 +29,7 @@ class Probe:
         self.index = {
             joint.name: joint.dof_pos_index for joint in self.model.joints if joint.num_dof_pos == 1
         }
+        self.links = {str(link.name): link for link in self.model.links}
         self.dof_pos = self.model.compute_init_dof_pos()
         self._colliders = [
             (geom, index)
@@ -36,7 +37,7 @@ class Probe:
             if not geom.visual_only
             for index in self.model.low.get_collider_indices(geom.index) or []
         ]
-        self._link_of = {i: geom.link.name if geom.link else "" for geom, i in self._colliders}
+        self._link_of = {i: str(geom.link.name) if geom.link else "" for geom, i in self._colliders}
         self._points: dict[str, Array] = {}
 
     def place(self, positions: Mapping[str, float]) -> None:
@@ -54,7 +55,8 @@ class Probe:
         data = mx.SceneData(model)
         driven = self.mechanism.driven
         travel = [positions[joint] - data.dof_pos[self.index[joint]] for joint in driven]
-        dofs = [model.get_joint(joint).dof_vel_index for joint in driven]
+        dof_of = dict(zip(model.joint_names, model.joint_dof_vel_indices, strict=True))
+        dofs = [dof_of[joint] for joint in driven]
         for speed in (np.array(travel) / (_CLOSING_STEPS * _STEP), 0):
             for _ in range(_CLOSING_STEPS):
                 velocity = data.dof_vel * 0.9
@@ -67,7 +69,7 @@ class Probe:
     def pose(self, link: str | None) -> Array:
         if link is None:
             return frames.IDENTITY
-        return self.model.get_link(link).get_pose(self.data).astype(float)
+        return self.links[link].get_pose(self.data).astype(float)
 
     def anchor(self, joint: str) -> Array:
         return frames.to_parent(self.pose(self.tree.link_of[joint]), self.tree.joints[joint].pos)
@@ -118,7 +120,7 @@ class Probe:
         if not self._points:
             low = self.model.low
             colliders, hulls = low.colliders, low.convex_hulls
-            parts = {n: [self.model.get_link(n).center_of_mass[None]] for n in self.tree.links}
+            parts = {n: [self.links[n].center_of_mass[None]] for n in self.tree.links}
             for geom, index in self._colliders:
                 collider = colliders[index]
                 if geom.link is None or (box := geom.get_local_aabb(self.data)) is None:
@@ -129,6 +131,6 @@ class Probe:
                 else:
                     lower, upper = box.reshape(2, 3)
                     points = lower + _GRID * (upper - lower)
-                parts[geom.link.name].append(frames.to_parent(geom.local_pose, points))
+                parts[str(geom.link.name)].append(frames.to_parent(geom.local_pose, points))
             self._points = {n: np.vstack(p[1:] or p) for n, p in parts.items()}
         return self._points[link]

@@ -39,7 +39,10 @@ def with_props(robot: Robot, mjcf: str) -> Robot:
         world=tree.world,
         arms=tuple(_with_links(arm, links) for arm in robot.arms),
         home_pos=home_pos | free_poses(props),
-        visuals=(*(replace(v, link=v.link and links.get(v.link, v.link)) for v in robot.visuals), *visuals),
+        visuals=(
+            *(replace(v, link=v.link and links.get(v.link, v.link)) for v in robot.visuals),
+            *visuals,
+        ),
         repairs=(*robot.repairs, *renamed),
         sha256=hashlib.sha256((robot.sha256 + mjcf).encode()).hexdigest(),
     )
@@ -51,7 +54,8 @@ def _make_way(tree: Tree, props: Tree) -> dict[str, str]:
     geom_names = [{geom.name for _, geom in each.geoms() if geom.name} for each in (tree, props)]
     geoms = _new_names(*geom_names)
     for _, geom in tree.geoms():
-        geom.name = geoms.get(geom.name, geom.name)
+        if geom.name in geoms:
+            geom.name = geoms[geom.name]
     for pair in world.contact_pairs.pairs:
         pair.geoms = [geoms.get(name, name) for name in pair.geoms]
 
@@ -72,7 +76,9 @@ def _make_way(tree: Tree, props: Tree) -> dict[str, str]:
         for constraint in group:
             ends = getattr(constraint, kind)
             if ends.variant == "link_anchor":
-                new_ends = {k: links[v] for k in ("link_a", "link_b") if (v := ends.value[k]) in links}
+                new_ends = {
+                    k: links[v] for k in ("link_a", "link_b") if (v := ends.value[k]) in links
+                }
                 setattr(constraint, kind, type(ends).link_anchor(**ends.value | new_ends))
     return links
 

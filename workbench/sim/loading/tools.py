@@ -87,7 +87,9 @@ def make_chains(
         if not joints:
             raise InputError(f"{name!r} is on the same arm as another tool; give one for each arm")
         if ball := next(filter(tree.is_ball, joints), None):
-            raise ModelError(f"the arm of {name!r} has the ball joint {ball!r}, which no motor drives")
+            raise ModelError(
+                f"the arm of {name!r} has the ball joint {ball!r}, which no motor drives"
+            )
         if shared := tree.chain(link)[: -len(joints)]:
             repairs.add("Joints that several arms share hold still", *shared)
         hand = hands.get(str(tree.mover(link)))

@@ -1,4 +1,4 @@
-"""An index of a world's links and joints by name. The parts are live: editing them edits the world."""
+"""A world's links and joints by name. The parts are live: editing them edits the world."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -58,6 +58,14 @@ class Tree:
     def subtree(self, link: str) -> list[str]:
         return [str(part.name) for part, _ in _walk(self.links[link], None)]
 
+    def path_lengths(self, link: str) -> dict[str, float]:
+        """How far each link of a subtree is from its first, going from link to link."""
+        lengths = {link: 0.0}
+        for name in self.subtree(link)[1:]:
+            step = float(np.linalg.norm(self.links[name].local_translation))
+            lengths[name] = lengths[str(self.parent[name])] + step
+        return lengths
+
     def rigid_with(self, link: str) -> list[str]:
         """This link and those fixed to it further out."""
         fixed = (child.name for child in self.links[link].children if not child.joints)
@@ -80,7 +88,9 @@ class Tree:
     def between(self, a: str, b: str | None) -> list[str]:
         """The joints on the way from one link to another."""
         one, other = self.chain(a), self.chain(b)
-        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
+        shared = len(
+            list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
+        )
         return one[shared:] + other[shared:]
 
     def is_hinge(self, joint: str) -> bool:

@@ -13,9 +13,9 @@ from motrix_workbench.sim.visual import Visual
 
 OWN_COLOURS = "the mesh's own colours"  # the name of a material that stands for none
 _SHAPES: dict[str, Any] = {
-    str(getattr(msd.ShapeType, shape)): shape.lower().removeprefix("infinite")
-    for shape in "Box Sphere Capsule Cylinder Ellipsoid Plane InfinitePlane Mesh".split()
-}
+    f"ShapeType.{shape}": shape.lower()
+    for shape in ("Box", "Sphere", "Capsule", "Cylinder", "Ellipsoid", "Plane", "Mesh")
+} | {"ShapeType.InfinitePlane": "plane"}
 _LAST_VISIBLE_GROUP = 2  # as in MuJoCo's viewer
 _GREY = (0.5, 0.5, 0.5, 1.0)
 
@@ -31,7 +31,7 @@ def collect_visuals(tree: Tree) -> list[Visual]:
     for link, geom in drawable:
         shape = _SHAPES[str(geom.shape)]
         material = materials.get(geom.visual.material)
-        colour = geom.visual.color or (material.color if material else _GREY)
+        red, green, blue, alpha = geom.visual.color or (material.color if material else _GREY)
         texture = textures.get(material and material.texture_name)
         file = texture.source.value if texture and texture.source.variant == "file" else None
         transform = frames.matrix(frames.pose(geom.position, geom.orientation))
@@ -42,10 +42,10 @@ def collect_visuals(tree: Tree) -> list[Visual]:
                 shape=shape,
                 size=np.array(geom.size),
                 transform=transform if asset is None else transform @ mesh_matrix(asset, geom),
-                rgba=None if geom.visual.material == OWN_COLOURS else tuple(colour),
+                rgba=None if geom.visual.material == OWN_COLOURS else (red, green, blue, alpha),
                 mesh=asset and mesh_source(asset),
                 texture=file and Path(file),
-                visible=geom.visual.group <= last_group and colour[3] > 0,
+                visible=geom.visual.group <= last_group and alpha > 0,
                 collides=collides(geom),
             )
         )

@@ -1,0 +1,63 @@
+"""Where the files that a URDF names are."""
+
+import os
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote
+
+from motrix_workbench.errors import InputError, ModelError
+
+_NEARBY = 3  # folders above a URDF in which its meshes may be, whatever its package is called
+
+
+class Packages:
+    """Finds ROS packages: those given, then those around the URDF, then those that ROS knows."""
+
+    def __init__(self, urdf: Path, given: Mapping[str, Path]) -> None:
+        self.urdf = urdf
+        self.given = {name: Path(folder).expanduser().absolute() for name, folder in given.items()}
+        for name, folder in self.given.items():
+            if not folder.is_dir():
+                raise InputError(f"the folder of package {name!r} does not exist: {folder}")
+        self.folders = cache(lambda name: list(dict.fromkeys(self._folders(name))))
+
+    def places(self, reference: str) -> list[Path]:
+        """Where a file may be, the likeliest place first."""
+        scheme, _, rest = reference.strip().replace("\\", "/").rpartition("://")
+        folders = list(self.urdf.parents[:_NEARBY])
+        if scheme in ("package", "model"):
+            name, _, rest = rest.lstrip("/").partition("/")
+            folders = self.folders(name) + ([] if name in self.given else folders)
+        spellings = dict.fromkeys([rest, unquote(rest)])
+        return list(dict.fromkeys(folder / file for file in spellings for folder in folders))
+
+    def folder(self, name: str) -> Path:
+        if not self.folders(name):
+            raise ModelError(f"cannot find the package {name!r}; give --package {name}=FOLDER")
+        return self.folders(name)[0]
+
+    def _folders(self, name: str) -> Iterator[Path]:
+        if name in self.given:
+            yield self.given[name]
+            return
+        for parent in self.urdf.parents:
+            if parent.name == name or _declares(parent, name):
+                yield parent
+            if (parent / name).is_dir():
+                yield parent / name
+        for root in _search_path("ROS_PACKAGE_PATH"):
+            # A workspace holds packages, or repositories of them.
+            nested = [root, root / name, *sorted(root.glob("*/")), *sorted(root.glob("*/*/"))]
+            yield from (f for f in nested if (f.name == name and f.is_dir()) or _declares(f, name))
+        shares = (prefix / "share" / name for prefix in _search_path("AMENT_PREFIX_PATH"))
+        yield from filter(Path.is_dir, shares)
+
+
+def _declares(folder: Path, name: str) -> bool:
+    manifest = folder / "package.xml"
+    return os.access(manifest, os.R_OK) and f"<name>{name}</name>".encode() in manifest.read_bytes()
+
+
+def _search_path(variable: str) -> list[Path]:
+    return [Path(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]

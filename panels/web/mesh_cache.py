@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from motrix_workbench.sim.robot import Visual
+from motrix_workbench.sim.visual import Visual
 
 log = logging.getLogger("motrix_workbench.web")
 

@@ -11,7 +11,7 @@ from trimesh.visual import ColorVisuals, TextureVisuals
 from trimesh.visual.material import PBRMaterial, SimpleMaterial
 
 from motrix_workbench.panels.web.primitives import primitive
-from motrix_workbench.sim.robot import Visual
+from motrix_workbench.sim.visual import Visual
 
 _GREY = (0.7, 0.7, 0.72, 1.0)
 _CREASE = np.radians(30)  # faces that meet at more than this keep a sharp edge

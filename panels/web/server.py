@@ -2,8 +2,10 @@
 
 import errno
 import os
+import re
 import secrets
 import socket
+from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from pathlib import Path
 
@@ -12,10 +14,12 @@ from websockets.http11 import Request, Response
 
 from motrix_workbench.errors import InputError
 from motrix_workbench.panels.web.guard import Guard, is_loopback
-from motrix_workbench.panels.web.viser_internals import Handler, Responder, run_script, start_server
+from motrix_workbench.panels.web.viser_internals import Handler, Responder, start_server
+
+Feed = Callable[[ServerConnection, int], Awaitable[None]]
 
 DEFAULT_PORT = 8080
-FEED_PATH = "/workbench/feed"
+FEED_PATH = "/workbench/feed/"  # then the id that viser gave the tab
 _STATIC = Path(__file__).parent / "static"
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 # viser's client connects to any server named in `?websocket=`, and runs the scripts that it sends.
@@ -25,7 +29,7 @@ _POLICY = "connect-src 'self' blob: data:"
 class Server:
     """Serves until closed. Without a `port` it takes the first free one from 8080 on."""
 
-    def __init__(self, host: str, port: int | None, feed: Handler) -> None:
+    def __init__(self, host: str, port: int | None, feed: Feed) -> None:
         _check_address(host, port or 0)
         token = None if is_loopback(host) else secrets.token_urlsafe(24)
         self._guard = Guard(token)
@@ -37,7 +41,6 @@ class Server:
         }
         first_port = DEFAULT_PORT if port is None else port
         self.viser = start_server(host, first_port, self._guarded, self._routed)
-        run_script(self.viser, "import('/workbench/main.js')")
         name = socket.gethostname() if host in ("0.0.0.0", "::") else host
         name = f"[{name}]" if ":" in name else name
         self.url = f"http://{name}:{self.viser.get_port()}" + (f"/?token={token}" if token else "")
@@ -62,9 +65,10 @@ class Server:
     def _routed(self, viser_handler: Handler) -> Handler:
         async def handle(connection: ServerConnection) -> None:
             assert connection.request is not None
-            await (self._feed if connection.request.path == FEED_PATH else viser_handler)(
-                connection
-            )
+            if ours := re.fullmatch(rf"{FEED_PATH}(\d{{1,9}})", connection.request.path):
+                await self._feed(connection, int(ours[1]))
+            else:
+                await viser_handler(connection)
 
         return handle
 

@@ -3,21 +3,26 @@
 import numpy as np
 import viser
 
-from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.loop.frames import Frame, Layout
 
 _GRID = (58, 64, 76)
+_TOWARDS_CAMERA = np.array([1.35, -1.75, 0.85])  # in units of the size of what is looked at
 
 
 def light(server: viser.ViserServer) -> None:
+    server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
     server.scene.configure_default_lights(enabled=False)
     server.scene.configure_environment_map("city", environment_intensity=0.55)
     server.scene.add_light_directional(
-        "/stage/key", intensity=2.2, cast_shadow=True, position=(1.2, -0.6, 2.4)
+        "/stage/key", intensity=2.2, cast_shadow=True, position=(0.7, -0.5, 2.4)
     )
 
 
-def frame(server: viser.ViserServer, centre: Array, reach: float, floor: float) -> None:
-    """Lay a grid at the height `floor` and look at `centre`, with `reach` around it in view."""
+def arrange(server: viser.ViserServer, layout: Layout, frame: Frame) -> None:
+    """Lay a grid under the robot, and aim the camera at its arms."""
+    reach = max(arm.reach for arm in layout.arms)
+    bases = np.array([arm.base_pose[:3] for arm in layout.arms])
+    planes = [v.transform[2, 3] for v in layout.visuals if v.shape == "plane" and v.link is None]
     server.scene.add_grid(
         "/stage/floor",
         infinite_grid=True,
@@ -30,8 +35,12 @@ def frame(server: viser.ViserServer, centre: Array, reach: float, floor: float) 
         fade_distance=4 * reach,
         fade_from="origin",
         shadow_opacity=0.35,
-        position=(0, 0, floor - 0.001),
+        position=(0, 0, min(planes, default=min(0, bases[:, 2].min())) - 0.002),
     )
+    moving = [layout.links.index(link) for arm in layout.arms for link in arm.links]
+    points = np.vstack([bases, frame.link_poses[moving, :3]])
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    size = max(reach, np.ptp(points, axis=0).max())
     server.initial_camera.fov = np.radians(38)
     server.initial_camera.look_at = centre
-    server.initial_camera.position = centre + reach * np.array([1.25, -1.65, 0.8])
+    server.initial_camera.position = centre + size * _TOWARDS_CAMERA

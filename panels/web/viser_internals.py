@@ -1,4 +1,7 @@
-"""Every use of viser's private parts. They hold for the pinned version; tests/web checks them."""
+"""Every use of viser's private parts, but for the last rules of static/layout.css.
+
+They hold for the pinned version, and tests/web checks them.
+"""
 
 import logging
 import sys
@@ -58,9 +61,20 @@ def start_server(
     return server
 
 
-def run_script(server: viser.ViserServer, source: str) -> None:
-    """Run JavaScript in every tab, present and future."""
-    server._websock_server.queue_message(_messages.RunJavascriptMessage(source))
+def follow_clients(
+    server: viser.ViserServer, arrived: Callable[[int], str], left: Callable[[int], None]
+) -> None:
+    """Call back with each client's id; `arrived` returns JavaScript for that client to run.
+
+    viser's public callbacks wait for a client's camera, and miss a script that never sends one.
+    """
+    sockets = server._websock_server
+    sockets.on_client_connect(
+        lambda client: client.queue_message(
+            _messages.RunJavascriptMessage(arrived(client.client_id))
+        )
+    )
+    sockets.on_client_disconnect(lambda client: left(client.client_id))
 
 
 def _muted_for_viser(show: Callable[..., None]) -> Callable[..., None]:

@@ -16,7 +16,7 @@ from motrix_workbench.panels.web.server import FEED_PATH, Server
 VISER_PROTOCOL = [f"viser-v{viser.__version__}"]
 
 
-async def greet(connection):
+async def greet(connection, client):
     await connection.send("hello")
 
 
@@ -58,7 +58,7 @@ def test_only_this_machines_own_page_is_served(server, headers, status):
     assert get(server, "/workbench/main.js", **headers).status == status
 
 
-@pytest.mark.parametrize("path", ["/", FEED_PATH])
+@pytest.mark.parametrize("path", ["/", f"{FEED_PATH}0"])
 def test_sockets_refuse_other_sites(server, path):
     with open_socket(server, path, origin=server.url) as own:
         assert own.recv(timeout=20)
@@ -76,7 +76,7 @@ def test_any_other_host_needs_the_token(monkeypatch):
     try:
         assert get(server).status == get(server, "/?token=wrong").status == 403
         with pytest.raises(InvalidStatus, match="403"):
-            open_socket(server, FEED_PATH)
+            open_socket(server, f"{FEED_PATH}0")
         welcome = get(server, f"/?{urlsplit(server.url).query}")
         assert welcome.status == 303
         cookie = welcome.headers["Set-Cookie"].split(";")[0]

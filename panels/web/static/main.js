@@ -1,1 +1,37 @@
-// The page's entry point.
+// Builds the panels around viser's scene. The server has each tab call `start` as it connects.
+
+import { header, statusLine, transport } from "./bars.js";
+import { el } from "./dom.js";
+import { listenToGamepad, listenToKeys } from "./input.js";
+import { notices } from "./log.js";
+import { panes } from "./panes.js";
+import { plotDock } from "./plots.js";
+import { connect, on, publish, state } from "./store.js";
+
+const curtain = el(".curtain", "Loading the robot…");
+let built = false;
+
+function build() {
+  if (built) return;
+  built = true;
+  document.title = `${state.layout.env} · motrix-workbench`;
+  const plots = plotDock();
+  const openLog = () => publish({ pane: "log" });
+  document.body.prepend(header(), ...panes(plots), plots, notices(openLog), statusLine(), transport());
+  curtain.hidden = true;
+  listenToKeys();
+  listenToGamepad();
+}
+
+export function start(feedPath) {
+  if (curtain.isConnected) return location.reload(); // viser has found a server again
+  for (const name of ["layout", "controls"]) {
+    document.head.append(el("link", { rel: "stylesheet", href: `/workbench/${name}.css` }));
+  }
+  document.body.append(curtain);
+  on("layout", build);
+  connect(feedPath, () => {
+    curtain.textContent = "The workbench has stopped. This page comes back when it starts again.";
+    curtain.hidden = false;
+  });
+}

@@ -1,0 +1,124 @@
+"""One tab's socket: its requests come in, and what has changed since its last update goes out."""
+
+import asyncio
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+from websockets.asyncio.server import ServerConnection
+from websockets.exceptions import ConnectionClosed
+
+from motrix_workbench.errors import InputError
+from motrix_workbench.loop.commands import Leave
+from motrix_workbench.loop.frames import Event
+from motrix_workbench.loop.history import SECONDS
+from motrix_workbench.loop.link import Link
+from motrix_workbench.panels.web import messages
+from motrix_workbench.panels.web.audience import Audience, tab_name
+from motrix_workbench.panels.web.messages import Isolate, Look, Show
+
+_PERIOD = 0.05  # s between updates
+
+
+class Feed:
+    """Nothing is queued for a slow tab: its next update simply covers more."""
+
+    def __init__(self, link: Link, audience: Audience, client: int) -> None:
+        self._link, self._audience, self._client = link, audience, client
+        self._source = tab_name(client)
+        self._signals: tuple[str, ...] = ()
+        self._refusal: str | None = None
+        self._sent: dict[str, bytes] = {}
+        self._seen: dict[str, object] = {}
+        self._event_count = 0
+        self._plotted: tuple[object, ...] = ()  # the signals and generation of the samples sent
+        self._plotted_until = -np.inf
+
+    async def serve(self, connection: ServerConnection) -> None:
+        sender = asyncio.create_task(self._send_updates(connection))
+        try:
+            with suppress(ConnectionClosed):
+                async for text in connection:
+                    self._handle(text)
+        finally:
+            sender.cancel()
+            self._audience.look(self._client, frozenset())
+            self._link.send(Leave(self._source))
+
+    def _handle(self, text: str | bytes) -> None:
+        try:
+            request = messages.decode(text, self._source)
+        except InputError as error:
+            self._refusal = str(error)
+            return
+        audience = self._audience
+        match request:
+            case Look(signals, topics):
+                self._signals = signals
+                audience.look(self._client, topics)
+            case Show(overlay, on):
+                audience.overlays = audience.overlays - {overlay} | ({overlay} if on else set())
+            case Isolate(joint):
+                audience.joint = joint
+            case _:
+                self._link.send(request)
+
+    async def _send_updates(self, connection: ServerConnection) -> None:
+        with suppress(ConnectionClosed):
+            while not self._link.closed.is_set():
+                if hasattr(self._link, "frame") and (update := self._update()):
+                    await connection.send(messages.encode(update), text=True)
+                await asyncio.sleep(_PERIOD)
+            await connection.close()
+
+    def _update(self) -> dict[str, object]:
+        link, audience = self._link, self._audience
+        layout, frame = link.layout, link.frame
+        sections: dict[str, object] = {}
+        if self._is_new("layout", layout):
+            sections["layout"] = messages.layout_section(layout, self._source)
+            sections["catalog"] = {"signals": layout.signals, "plots": layout.plots}
+        if self._is_new("settings", link.settings):
+            sections["settings"] = link.settings
+        if self._is_new("trials", frame.views.trials):
+            sections["trials"] = frame.views.trials
+        if self._is_new("frame", frame):
+            sections |= messages.frame_sections(frame)
+        sections["scene"] = {"overlays": sorted(audience.overlays), "joint": audience.joint}
+
+        encoded = {name: messages.encode(section) for name, section in sections.items()}
+        changed = {name: data for name, data in encoded.items() if data != self._sent.get(name)}
+        self._sent |= changed
+        update: dict[str, object] = {name: msgspec.Raw(data) for name, data in changed.items()}
+        events, self._event_count = link.events_since(self._event_count)
+        if self._refusal:
+            events.append(Event(frame.time, "error", self._refusal))
+            self._refusal = None
+        if events:
+            update["events"] = events
+        return update | self._samples()
+
+    def _is_new(self, name: str, value: object) -> bool:
+        new = self._seen.get(name) is not value
+        self._seen[name] = value
+        return new
+
+    def _samples(self) -> dict[str, object]:
+        """The new samples; or all of them, after a rewind or a change of signals."""
+        history, names = self._link.history, self._signals
+        plotted = (names, history.generation)
+        if plotted == self._plotted:
+            times, values = history.between(names, self._plotted_until, np.inf)
+            self._plotted_until = times.max(initial=self._plotted_until)
+            return {"samples": messages.packed(times, values)} if len(times) else {}
+        times, values = history.between(names, self._link.frame.time - SECONDS, np.inf)
+        self._plotted, self._plotted_until = plotted, times.max(initial=-np.inf)
+        branch = history.abandoned and history.abandoned.between(names, -np.inf, np.inf)
+        return {
+            "history": {
+                "names": names,
+                "seconds": SECONDS,
+                "kept": messages.packed(times, values),
+                "abandoned": branch and messages.packed(*branch),
+            }
+        }

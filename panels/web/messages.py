@@ -1,0 +1,123 @@
+"""The JSON that passes between the server and a tab's scripts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.errors import InputError, unknown
+from motrix_workbench.loop import commands
+from motrix_workbench.loop.commands import ACTIONS, Command, Topic
+from motrix_workbench.loop.frames import Frame, Layout
+from motrix_workbench.panels.web import palette
+from motrix_workbench.panels.web.overlays import OVERLAYS
+
+MOST_SIGNALS = 400
+
+
+@dataclass(frozen=True)
+class Look:
+    """What a tab's plots and open pane need."""
+
+    signals: tuple[str, ...] = ()
+    topics: frozenset[Topic] = frozenset()
+
+    def __post_init__(self) -> None:
+        if len(self.signals) > MOST_SIGNALS:
+            raise InputError(f"a tab can plot at most {MOST_SIGNALS} signals")
+
+
+@dataclass(frozen=True)
+class Show:
+    overlay: str
+    on: bool
+
+    def __post_init__(self) -> None:
+        if self.overlay not in OVERLAYS:
+            raise unknown("overlay", self.overlay, OVERLAYS)
+
+
+@dataclass(frozen=True)
+class Isolate:
+    joint: int | None
+
+
+Request = Command | Look | Show | Isolate
+
+_REQUESTS: dict[str, type[Request]] = {
+    kind.__name__: kind
+    for kind in (*Command.__subclasses__(), *commands.Input.__subclasses__(), Look, Show, Isolate)
+    if kind not in (commands.Input, commands.Watch)
+}
+
+
+def decode(text: str | bytes, source: str) -> Request:
+    """`{"do": class name, ...its fields}`. A tab cannot choose its own `source`."""
+    try:
+        fields = msgspec.json.decode(text, type=dict[str, Any])
+        if (name := str(fields.get("do"))) not in _REQUESTS:
+            raise unknown("command", name, _REQUESTS)
+        return msgspec.convert(fields | {"source": source}, _REQUESTS[name])
+    except msgspec.DecodeError as error:
+        raise InputError(f"the page sent a bad value: {error}") from None
+
+
+def encode(value: object) -> bytes:
+    """NaN and infinities become null, and bytes become base64."""
+    return msgspec.json.encode(value, enc_hook=_plain)
+
+
+def _plain(value: Array) -> object:
+    return (np.round(value.astype(float), 6) if value.dtype.kind == "f" else value).tolist()
+
+
+def layout_section(layout: Layout, source: str) -> dict[str, object]:
+    """What a tab builds its controls from."""
+    return _without(layout, "visuals", "links", "signals", "plots") | {
+        "source": source,
+        "tunables": [vars(t) | {"whole": type(t.default) is int} for t in layout.tunables],
+        "joint_colours": palette.JOINTS,
+        "overlays": {name: _without(overlay, "draw") for name, overlay in OVERLAYS.items()},
+        "actions": {
+            name: vars(action)
+            | {"command": vars(action.command) | {"do": type(action.command).__name__}}
+            for name, action in ACTIONS.items()
+        },
+    }
+
+
+def frame_sections(frame: Frame) -> dict[str, object]:
+    """Grouped by how often they change, since a section is sent only when it has."""
+    views = frame.views
+    return {
+        "clock": _only(frame, "time timeline real_time_factor episode episode_time episode_return"),
+        "mode": _only(
+            frame,
+            "decider controller loading driver takeover paused success warning scrubbing recording",
+        ),
+        "reason": _only(frame.reason, "cause text"),
+        "arms": [_only(arm, "joint_pos joint_torque limit_nearness grip") for arm in frame.arms],
+        "pad": frame.pad,
+        "jacobian": [
+            _only(view, "matrix singular_values condition manipulability damping")
+            for view in views.jacobian or ()
+        ],
+        "check": views.check,
+        "plan": views.plan and _only(views.plan, "age rate"),
+        "slice": views.reachability and views.reachability.progress,
+    }
+
+
+def packed(times: Array, values: Array) -> dict[str, bytes]:
+    """Samples as little-endian floats, one signal after another."""
+    return {"times": times.astype("<f8").tobytes(), "values": values.T.astype("<f4").tobytes()}
+
+
+def _only(record: object, names: str) -> dict[str, object]:
+    return {name: getattr(record, name) for name in names.split()}
+
+
+def _without(record: object, *names: str) -> dict[str, object]:
+    return {name: value for name, value in vars(record).items() if name not in names}

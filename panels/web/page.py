@@ -1,0 +1,70 @@
+"""The browser panel: viser draws the scene, and the scripts in static/ the panels around it."""
+
+import threading
+import time
+
+from websockets.asyncio.server import ServerConnection
+
+from motrix_workbench.errors import WorkbenchError
+from motrix_workbench.loop.commands import Leave, Watch
+from motrix_workbench.loop.link import Link
+from motrix_workbench.panels.web import stage
+from motrix_workbench.panels.web.audience import Audience, tab_name
+from motrix_workbench.panels.web.feed import Feed
+from motrix_workbench.panels.web.scene import Scene
+from motrix_workbench.panels.web.server import FEED_PATH, Server
+from motrix_workbench.panels.web.viser_internals import follow_clients
+
+_IDLE_PERIOD = 0.1  # s between looks at the audience while no frame comes
+_SHORTEST_PERIOD = 1 / 60  # s between pictures, however fast the loop runs
+
+
+class Page:
+    """Serves at `url` at once, on threads of its own, and fills in when the loop is ready."""
+
+    def __init__(self, link: Link, host: str = "127.0.0.1", port: int | None = None) -> None:
+        self._link = link
+        self._audience = Audience()
+        self._closing = threading.Event()
+        self._server = Server(host, port, self._feed)
+        self.url = self._server.url
+        follow_clients(self._server.viser, self._arrived, self._left)
+        stage.light(self._server.viser)
+        self._thread = threading.Thread(target=self._run, name="page", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(3 * _IDLE_PERIOD)
+        self._server.close()
+
+    def _arrived(self, client: int) -> str:
+        self._audience.clients |= {client}
+        return f"import('/workbench/main.js').then(page => page.start('{FEED_PATH}{client}'))"
+
+    def _left(self, client: int) -> None:
+        self._audience.clients -= {client}
+        self._link.send(Leave(tab_name(client)))
+
+    async def _feed(self, connection: ServerConnection, client: int) -> None:
+        await Feed(self._link, self._audience, client).serve(connection)
+
+    def _run(self) -> None:
+        try:
+            self._link.ready()
+        except WorkbenchError:
+            return  # whoever made the link reports why it did not start
+        link, audience = self._link, self._audience
+        scene = Scene(self._server.viser, link, audience)
+        frame, watched = link.frame, Watch("page", frozenset())
+        while not self._closing.is_set() and not link.closed.is_set():
+            topics = scene.topics(frame) | audience.topics() if audience.clients else frozenset()
+            if topics != watched.topics:
+                link.send(watched := Watch("page", topics))
+            if not audience.clients:
+                self._closing.wait(_IDLE_PERIOD)
+                continue
+            frame = link.next_frame(frame, _IDLE_PERIOD)
+            due = time.monotonic() + _SHORTEST_PERIOD
+            scene.show(frame)
+            self._closing.wait(due - time.monotonic())

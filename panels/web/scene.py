@@ -1,0 +1,89 @@
+"""The 3D view of a frame: robot, gizmos, ghosts and overlays."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import viser
+
+from motrix_workbench.loop.commands import Topic
+from motrix_workbench.loop.frames import Frame
+from motrix_workbench.loop.link import Link
+from motrix_workbench.panels.web import palette, stage
+from motrix_workbench.panels.web.audience import Audience
+from motrix_workbench.panels.web.figure import Figure
+from motrix_workbench.panels.web.gizmos import Gizmos
+from motrix_workbench.panels.web.overlays import OVERLAYS, Moment, essentials
+from motrix_workbench.panels.web.sketch import Sketch
+
+_OVERLAY_PERIOD = 0.05  # s; poses go out with every frame, overlays and ghosts less often
+
+
+class Scene:
+    def __init__(self, server: viser.ViserServer, link: Link, audience: Audience) -> None:
+        self._server, self._link, self._audience = server, link, audience
+        layout = link.layout
+        stage.arrange(server, layout, link.frame)
+        self._gizmos = Gizmos(server.scene, link, audience)
+        self._sketch = Sketch(server.scene, layout.arms[0].reach)
+        looks = [visual for visual in layout.visuals if visual.visible]
+        self._robot = Figure(server.scene, "/robot", looks, layout.links)
+        self._ghosts: dict[str, Figure] = {}
+        self._overlays_due = 0.0
+        self.show(link.frame)
+
+    def topics(self, frame: Frame) -> frozenset[Topic]:
+        """What the loop must compute for the overlays that are on."""
+        return frozenset(topic for name in self._shown(frame) if (topic := OVERLAYS[name].topic))
+
+    def show(self, frame: Frame) -> None:
+        """Sends only what differs from the last call."""
+        with self._server.atomic():
+            self._robot.show(frame.link_poses)
+            self._gizmos.show(frame)
+            if time.monotonic() > self._overlays_due:
+                self._overlays_due = time.monotonic() + _OVERLAY_PERIOD
+                self._show_overlays(frame)
+        self._server.flush()
+
+    def _shown(self, frame: Frame) -> frozenset[str]:
+        return self._audience.overlays | ({"plan"} if frame.decider == "mpc" else set())
+
+    def _show_overlays(self, frame: Frame) -> None:
+        shown = self._shown(frame)
+        now = Moment(self._link.layout, frame, self._link.history, self._audience.joint)
+        with self._sketch.picture():
+            essentials(self._sketch, now)
+            self._show_targets(frame)
+            for name in shown:
+                if draw := OVERLAYS[name].draw:
+                    draw(self._sketch, now)
+        ghost_poses = {
+            "null_space": frame.views.null_space,
+            "belief": frame.views.belief,
+            "collision": frame.link_poses,
+        }
+        for name, poses in ghost_poses.items():
+            if name in shown and name not in self._ghosts:
+                self._ghosts[name] = self._ghost(name)
+            if name in self._ghosts:
+                self._ghosts[name].show(poses if name in shown else None)
+
+    def _show_targets(self, frame: Frame) -> None:
+        """A target stands out only when it has come apart from its tool or its gizmo."""
+        for index, arm in enumerate(frame.arms):
+            chain = np.stack([arm.tool_pose, arm.target_pose, arm.gizmo_pose])[:, :3]
+            if np.ptp(chain, axis=0).max() > 0.005:
+                self._sketch.paths(f"leash_{index}", chain, palette.WHITE, 1.5)
+                self._sketch.frames(f"target_{index}", arm.target_pose[None], 0.05)
+
+    def _ghost(self, name: str) -> Figure:
+        layout = self._link.layout
+        if name == "collision":
+            visuals = [visual for visual in layout.visuals if visual.collides]
+        else:
+            moving = {link for arm in layout.arms for link in arm.links}
+            visuals = [v for v in layout.visuals if v.visible and v.link in moving]
+        red, green, blue = np.divide(OVERLAYS[name].colour or palette.WHITE, 255).tolist()
+        tinted = [replace(v, rgba=(red, green, blue, 0.3), texture=None) for v in visuals]
+        return Figure(self._server.scene, f"/{name}", tinted, layout.links, shadows=False)

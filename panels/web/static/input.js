@@ -1,0 +1,70 @@
+// The keyboard and the gamepad of the browser's machine. The loop gives them their meaning.
+
+import { act, publish, send, state } from "./store.js";
+
+const POLL_MS = 16;
+const REPEAT_MS = 50; // the loop drops an input that it has not heard again for 200 ms
+const CAMERA_KEYS = /^(Key[WASDQE]|Arrow.*)$/; // viser would fly the camera with these
+
+// The buttons of the Gamepad API's standard layout, in its order. The triggers count as axes.
+const BUTTONS = "a b x y lb rb - - back start left_stick right_stick up down left right".split(" ");
+const TRIGGERS = [6, 7];
+
+/** Send whenever the fields change, and again and again while `alive`. */
+function repeater(command) {
+  let [last, lastAt] = [null, 0];
+  return (fields, alive) => {
+    const text = JSON.stringify(fields);
+    if (text === last && !(alive && performance.now() - lastAt > REPEAT_MS)) return;
+    [last, lastAt] = [text, performance.now()];
+    send(command, fields);
+  };
+}
+
+const keyName = ({ key }) => (key === " " ? "space" : key.toLowerCase().replace(/^arrow/, ""));
+
+const isTyping = ({ target }) =>
+  target.closest?.("dialog, select, textarea, input:not([type=range], [type=checkbox])");
+
+export function listenToKeys() {
+  const down = new Map(); // by physical key, whose letter may differ by the time it is released
+  const repeat = repeater("Keys");
+  const report = () => repeat({ down: [...down.values()] }, down.size > 0);
+  const releaseAll = () => {
+    down.clear();
+    report();
+  };
+  const press = (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return releaseAll();
+    if (isTyping(event) || (event.target.type === "range" && /^Arrow/.test(event.code))) return;
+    if (CAMERA_KEYS.test(event.code)) event.stopPropagation();
+    const key = keyName(event);
+    const { actions, jog_keys } = state.layout;
+    const action = Object.keys(actions).find((name) => actions[name].key === key);
+    if (key in jog_keys || action) event.preventDefault();
+    if (event.repeat) return;
+    if (key in jog_keys) down.set(event.code, key);
+    else if (action) act(action);
+    report();
+  };
+  addEventListener("keydown", press, true);
+  addEventListener("keyup", (event) => down.delete(event.code) && report(), true);
+  addEventListener("blur", releaseAll);
+  addEventListener("focusin", (event) => isTyping(event) && releaseAll());
+  setInterval(report, POLL_MS);
+}
+
+export function listenToGamepad() {
+  const repeat = repeater("Pad");
+  setInterval(() => {
+    // A hidden tab keeps reporting the sticks as they last were.
+    const pads = document.hidden ? [] : [...(navigator.getGamepads?.() ?? [])].filter(Boolean);
+    const pad = pads.find(({ mapping }) => mapping === "standard");
+    const unknownPad = pad ? undefined : pads[0]?.id;
+    if (unknownPad !== state.unknownPad) publish({ unknownPad });
+    if (!pad) return;
+    const axes = [...pad.axes.slice(0, 4), ...TRIGGERS.map((index) => pad.buttons[index].value)];
+    const buttons = BUTTONS.filter((name, index) => name !== "-" && pad.buttons[index]?.pressed);
+    repeat({ axes, buttons, name: pad.id }, true);
+  }, POLL_MS);
+}

@@ -1,0 +1,45 @@
+// The Log pane, and the notices that come up over the scene.
+
+import { el, note, section } from "./dom.js";
+import { on, state } from "./store.js";
+
+const MOST_ENTRIES = 300;
+const NOTICE_MS = { info: 6000, error: 15000 };
+
+function entry({ time, kind, text, detail }) {
+  const line = [el("time", time.toFixed(2)), el("span", text)];
+  if (!detail) return el(`.entry.${kind}`, line);
+  return el("details", { open: true }, el(`summary.entry.${kind}`, line), el("pre", detail));
+}
+
+export function logPane() {
+  const { repairs } = state.layout;
+  const entries = el("");
+  on("events", (events) => {
+    entries.prepend(...events.map(entry).reverse());
+    while (entries.children.length > MOST_ENTRIES) entries.lastChild.remove();
+  });
+  const listed = el("ul.repairs", repairs.map((repair) => el("li", repair)));
+  return [
+    section("Repairs to the model", repairs.length ? listed : note("None: it runs as it was written.")),
+    section("Events", entries),
+  ];
+}
+
+export function notices(openLog) {
+  const stack = el(".notices");
+  const announce = (kind, text) => {
+    const notice = el(`button.${kind}`, { title: "Open the log", onclick: openLog }, text);
+    for (const old of [...stack.children]) if (old.textContent === text) old.remove();
+    stack.append(notice);
+    if (stack.children.length > 3) stack.firstChild.remove();
+    setTimeout(() => notice.remove(), NOTICE_MS[kind]);
+  };
+  on("events", (events) => {
+    const recent = events.filter(({ time }) => Math.abs(state.clock.time - time) < 5);
+    for (const { kind, text } of recent) if (kind in NOTICE_MS) announce(kind, text);
+  });
+  const { length } = state.layout.repairs;
+  if (length) announce("info", `The log lists ${length} ${length > 1 ? "notes" : "note"} on this model.`);
+  return stack;
+}

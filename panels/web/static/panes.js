@@ -1,0 +1,79 @@
+// The rail on the left, and the panes that it opens beside the scene.
+
+import { actionButton, groupOf, overlaySwitches, settingsGroup } from "./controls.js";
+import { el, icon, note, section } from "./dom.js";
+import { drivePane } from "./drive.js";
+import { jacobianPane } from "./jacobian.js";
+import { logPane } from "./log.js";
+import { plotButtons } from "./plots.js";
+import { need, on, publish, send, state } from "./store.js";
+import { tuningPane } from "./tuning.js";
+
+const PLACED_GROUPS = ["view", "slice", "fault", "shove", "trial"]; // those with a pane of their own
+
+function scenePane() {
+  const slice = settingsGroup("slice", "Reachability slice");
+  const progress = el("progress", { title: "How much of the slice is computed" });
+  slice?.append(progress);
+  on("scene", ({ overlays }) => slice && (slice.hidden = !overlays.includes("reachability")));
+  on("slice", (done) => Object.assign(progress, { value: done ?? 0, hidden: done === 1 }));
+  return [section("Overlays", overlaySwitches("scene")), slice];
+}
+
+function faultsPane() {
+  const shoveButton = (body) => {
+    const properties = { title: "Push it for a moment", onclick: () => send("Shove", { body }) };
+    return el("button", properties, `Shove ${body}`);
+  };
+  const shove = settingsGroup("shove") ?? section("Shove");
+  shove.append(el(".buttons", actionButton("shove"), state.layout.objects.map(shoveButton)));
+  const help = note("Faults mislead the controller. The privileged values stay true.");
+  return [
+    settingsGroup("fault", "Faults"),
+    section("Belief against truth", help, overlaySwitches("faults"), plotButtons(/^difference/)),
+    shove,
+  ];
+}
+
+function settingsPane() {
+  const { tunables, controllers } = state.layout;
+  const elsewhere = [...PLACED_GROUPS, ...controllers];
+  const groups = [...new Set(tunables.map(groupOf))].filter((group) => !elsewhere.includes(group));
+  return [groups.map((group) => settingsGroup(group)), section("Preset", actionButton("preset"))];
+}
+
+const PANES = {
+  drive: { label: "Drive", hint: "Joint sliders, keys and gamepad", build: drivePane },
+  jacobian: {
+    label: "Jacobian",
+    hint: "The matrix, its ellipsoids and its check",
+    build: jacobianPane,
+    topics: ["jacobian", "check"],
+  },
+  scene: { label: "Overlays", hint: "Frames, contacts, reachability and more", build: scenePane },
+  faults: { label: "Faults", hint: "Mislead the controller, or shove things", build: faultsPane },
+  tuning: { label: "Tuning", hint: "Gains, step response and circle", build: tuningPane },
+  settings: { label: "Settings", hint: "Speed, teleop, MPC and presets", build: settingsPane },
+  log: { label: "Log", hint: "Events, errors and repairs to the model", build: logPane },
+};
+
+export function panes(plots) {
+  const [rail, drawer] = [el("nav"), el("aside.drawer", { hidden: true })];
+  for (const [name, { label, hint, build }] of Object.entries(PANES)) {
+    const onclick = () => publish({ pane: state.pane === name ? null : name });
+    const tab = rail.appendChild(el("button", { title: hint, onclick }, icon(name), label));
+    const pane = drawer.appendChild(el("", build().flat()));
+    on("pane", (open) => {
+      tab.ariaPressed = open === name;
+      pane.hidden = open !== name;
+    });
+  }
+  on("pane", (open) => {
+    drawer.hidden = !open;
+    need("pane", { topics: PANES[open]?.topics });
+  });
+  const showPlots = el("button", { title: "Show or hide the plots" }, icon("plots"), "Plots");
+  showPlots.onclick = () => (plots.hidden = !plots.hidden);
+  rail.append(el(".gap"), showPlots);
+  return [rail, drawer];
+}

@@ -1,0 +1,99 @@
+// The dock of plots on the right.
+
+import { el, icon, iconButton } from "./dom.js";
+import { pickSignals } from "./picker.js";
+import { Plot, TAKEOVER, keepPlotsDrawn } from "./plot.js";
+import { collectSamples } from "./samples.js";
+import { need, on, publish, state } from "./store.js";
+
+const WINDOWS = [2, 5, 10, 30, 60, 120]; // s
+const cards = new Map(); // from each plot to what was picked for it
+const list = el(".cards");
+
+/** A ready-made plot follows the catalog, which changes with the controller. */
+function resolve({ title, signals: names }) {
+  const { plots, signals } = state.catalog;
+  const current = plots.find((plot) => plot.title === title)?.signals ?? names;
+  return current.map((name) => signals.find((signal) => signal.name === name)).filter(Boolean);
+}
+
+function refresh() {
+  for (const [plot, picks] of cards) {
+    plot.heading.textContent = picks.map(({ title }) => title).join(" + ");
+    plot.setSignals([...new Set(picks.flatMap(resolve))]);
+  }
+  const names = [...cards.keys()].flatMap((plot) => plot.traces.map(({ name }) => name));
+  need("plots", { signals: [TAKEOVER, ...names] });
+}
+
+function addPlot(pick) {
+  const picks = [pick];
+  const more = (other) => {
+    picks.push(other);
+    refresh();
+  };
+  const remove = () => {
+    cards.delete(plot);
+    plot.remove();
+    refresh();
+  };
+  const plot = new Plot(
+    pick.title,
+    iconButton("plus", "Add signals to this plot", () => pickSignals(more)),
+    iconButton("close", "Remove this plot", remove),
+  );
+  cards.set(plot, picks);
+  list.append(plot.node);
+  refresh();
+  plot.node.scrollIntoView({ block: "nearest" });
+}
+
+function resizer(dock) {
+  const grip = el(".resizer", { title: "Drag to resize the plots" });
+  grip.onpointerdown = (event) => grip.setPointerCapture(event.pointerId);
+  grip.onpointermove = ({ pointerId, clientX }) => {
+    if (grip.hasPointerCapture(pointerId)) dock.style.width = `${innerWidth - clientX}px`;
+  };
+  return grip;
+}
+
+export function plotDock() {
+  publish({ view: { seconds: 10, frozen: null } });
+  collectSamples();
+  keepPlotsDrawn();
+  const change = (fields) => publish({ view: { ...state.view, ...fields } });
+
+  const options = WINDOWS.map((value) => el("option", { value }, `${value} s`));
+  const span = el("select", { title: "How much time the plots show" }, options);
+  span.value = state.view.seconds;
+  span.onchange = () => {
+    change({ seconds: Number(span.value) });
+    span.blur(); // or the jog keys would go to it
+  };
+  const freeze = el("button", { title: "Hold the plots still while the run goes on" }, "Freeze");
+  freeze.onclick = () => {
+    const { curves, view } = state;
+    change({ frozen: view.frozen ? null : { ...curves, kept: curves.kept.copy() } });
+    freeze.ariaPressed = Boolean(state.view.frozen);
+  };
+  const adding = { title: "Choose any signal by name", onclick: () => pickSignals(addPlot) };
+  const add = el("button", adding, icon("plus"), "Add plot");
+
+  state.catalog.plots.slice(0, 2).forEach(addPlot);
+  on("catalog", refresh);
+  const dock = el("aside.plots", el(".toolbar", add, el(".gap"), span, freeze), list);
+  dock.append(resizer(dock));
+  return dock;
+}
+
+/** A button for each ready-made plot that has a signal whose name matches. */
+export function plotButtons(pattern) {
+  const row = el(".buttons");
+  on("catalog", ({ plots }) => {
+    const matching = plots.filter(({ signals }) => signals.some((name) => pattern.test(name)));
+    const button = (plot) =>
+      el("button.small", { title: "Add this plot", onclick: () => addPlot(plot) }, icon("plots"), plot.title);
+    row.replaceChildren(...matching.map(button));
+  });
+  return row;
+}

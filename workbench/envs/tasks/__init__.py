@@ -1,7 +1,9 @@
 """The built-in tasks."""
 
 from motrix_workbench.envs.task import Task
+from motrix_workbench.envs.tasks.lift import Lift
+from motrix_workbench.envs.tasks.push import Push
 from motrix_workbench.envs.tasks.reach import Reach
 from motrix_workbench.envs.tasks.sandbox import Sandbox
 
-TASKS: dict[str, type[Task]] = {"reach": Reach, "sandbox": Sandbox}
+TASKS: dict[str, type[Task]] = {"reach": Reach, "push": Push, "lift": Lift, "sandbox": Sandbox}

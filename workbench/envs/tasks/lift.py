@@ -1,0 +1,74 @@
+import numpy as np
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.envs.task import Terms, reward
+from motrix_workbench.envs.tasks.common import closeness, length
+from motrix_workbench.envs.tasks.tabletop import TabletopTask, around
+from motrix_workbench.errors import InputError
+from motrix_workbench.sim.robot import Arm
+
+_FIRM = 20  # a squeeze of this many times the cube's weight counts as a full grasp
+_DENSITY = 1000
+
+
+class Lift(TabletopTask):
+    """Grasp the cube, bring it within 2 cm of the goal in the air, and keep it there for 0.5 s."""
+
+    episode_seconds = 6.0
+    goal_radius = 0.02
+    object_name = "cube"
+    looks = f'density="{_DENSITY}" rgba="0.95 0.75 0.2 1"'
+
+    @classmethod
+    def half_size(cls, arm: Arm) -> Array:
+        if not arm.gripper:
+            raise InputError(
+                f"lift needs a gripper, and the arm that ends at {arm.name} has none; try push"
+            )
+        return np.full(3, arm.gripper.width / 4)
+
+    def reset(self, rng: np.random.Generator, dof_pos: Array) -> Terms:
+        """The goal is 10 to 25% of the arm's reach above the floor."""
+        count = len(dof_pos)
+        self.place(rng, dof_pos, self.centre + self.reach * around(rng, count, 0, 0.12))
+        goal = around(rng, count, 0, 0.12) + rng.uniform(0.10, 0.25, (count, 1)) * [0, 0, 1]
+        return {"goal_pos": self.centre + self.reach * goal}
+
+    def _yaw_origin(self, fingers: Array) -> Array:
+        return np.arctan2(fingers[:, 1, 1], fingers[:, 0, 1])
+
+    def observe(self, arms: Terms, dof_pos: Array, dof_vel: Array) -> Terms:
+        terms = super().observe(arms, dof_pos, dof_vel)
+        half = float(self.half[0])
+        # The cube belongs a little above the very tips. Missing it sideways counts double.
+        miss = (terms["tips_to_object"] + 0.4 * half * terms["pointing"]) * np.float32([2, 2, 1])
+        between = np.clip(2 - length(miss) / (0.8 * half), 0, 1)
+        weight = 9.81 * _DENSITY * (2 * half) ** 3
+        squeeze = np.minimum(arms["grip_force"][:, 0] / (_FIRM * weight), 1)
+        return terms | {"grasp_miss": miss, "grasp": np.stack([between, between * squeeze], 1)}
+
+    @reward(2.0)
+    def near_cube(self, truth: Terms) -> Array:
+        miss = truth["grasp_miss"]
+        return closeness(miss, 2 * self.half[0]) - 2 * length(miss) / self.reach
+
+    @reward(0.15)
+    def square_on(self, truth: Terms) -> Array:
+        """The fingers face two sides of the cube."""
+        return truth["object_yaw"][:, 1]
+
+    @reward(1.0)
+    def fingers(self, truth: Terms) -> Array:
+        """Open on the way, and closed once the cube is between them."""
+        between, closed = truth["grasp"][:, 0], np.minimum(2 * (1 - truth["grip"][:, 0]), 1)
+        return closed * (1.5 * between - 0.5)
+
+    @reward(1.0)
+    def grasped(self, truth: Terms) -> Array:
+        return truth["grasp"][:, 1]
+
+    @reward(3.0)
+    def near_goal(self, truth: Terms) -> Array:
+        offset = truth["object_to_goal"]
+        progress = np.maximum(1 - length(offset) / (0.5 * self.reach), 0)
+        return truth["grasp"][:, 1] * (closeness(offset, 0.03) + progress)

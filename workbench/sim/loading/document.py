@@ -57,7 +57,7 @@ def numbers(element: Element | None, attribute: str, *default: float) -> Array:
     if np.isnan(values).any() or (default and len(values) != len(default)):
         wanted = {0: "numbers", 1: "a number"}.get(len(default), f"{len(default)} numbers")
         raise ModelError(
-            f"line {element.sourceline}: <{element.tag}> needs {wanted} "
+            f"line {element.sourceline}: <{element.tag!s}> needs {wanted} "
             f"for {attribute}, not {text[:60]!r}"
         )
     return values

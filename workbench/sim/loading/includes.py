@@ -46,7 +46,7 @@ def _find(name: str, holder: Path, main: Path) -> Path:
 def _join_repeats(parent: Element) -> None:
     first: dict[tuple[str, str], Element] = {}
     for child in list(parent):
-        kept = first.setdefault((child.tag, child.get("class", "main")), child)
+        kept = first.setdefault((str(child.tag), child.get("class", "main")), child)
         if kept is not child:
             kept.attrib.update(child.attrib)
             kept.extend(list(child))

@@ -21,7 +21,7 @@ Triangles = tuple[Array, Array]  # vertices and faces
 
 def check_meshes(tree: Tree, missing: Mapping[str, str], repairs: Repairs) -> None:
     """Refuse a mesh that physics needs and cannot have. One that is only for looks is left out."""
-    faults = {name: f"cannot find {sought}" for name, sought in missing.items()}
+    faults = {name: f"there is no {sought}" for name, sought in missing.items()}
     for name, asset in tree.world.assets.meshes.items():
         source = mesh_source(asset)
         if isinstance(source, Path):
@@ -29,8 +29,8 @@ def check_meshes(tree: Tree, missing: Mapping[str, str], repairs: Repairs) -> No
                 faults[name] = f"{source} {fault}"
         elif source[1] is None:  # MJCF's vertices without faces stand for their hull
             asset.source = _buffer(_hull(source[0]))
-    for name in _physical(tree) & faults.keys():
-        raise ModelError(f"a mesh for collisions or mass is unusable: {faults[name]}")
+    if needed := _physical(tree) & faults.keys():
+        raise ModelError(f"it needs a mesh for collisions or mass, but {faults[min(needed)]}")
     for _, geom in tree.geoms():
         if geom.mesh in faults:
             repairs.add("Left out visual meshes", faults[geom.mesh])

@@ -25,12 +25,18 @@ class Packages:
     def places(self, reference: str) -> list[Path]:
         """Where a file may be, the likeliest place first."""
         scheme, _, rest = reference.strip().replace("\\", "/").rpartition("://")
-        folders = list(self.urdf.parents[:_NEARBY])
+        nearby = self.urdf.parents[:_NEARBY]
+        name, folders = "", list(nearby[:1])
         if scheme in ("package", "model"):
             name, _, rest = rest.lstrip("/").partition("/")
-            folders = self.folders(name) + ([] if name in self.given else folders)
-        spellings = dict.fromkeys([rest, unquote(rest)])
-        return list(dict.fromkeys(folder / file for file in spellings for folder in folders))
+            folders = self.folders(name)
+        places = [folder / file for file in (rest, unquote(rest)) for folder in folders]
+        if name not in self.given:
+            # A robot's folder is often copied out of its package: match the end of the path.
+            parts = rest.strip("/").split("/")
+            ends = (Path(*parts[start:]) for start in range(max(len(parts) - 1, 1)))
+            places += [folder / end for end in ends for folder in nearby]
+        return list(dict.fromkeys(places))
 
     def folder(self, name: str) -> Path:
         if not self.folders(name):
@@ -41,7 +47,7 @@ class Packages:
         if name in self.given:
             yield self.given[name]
             return
-        for parent in self.urdf.parents:
+        for parent in (*self.urdf.parents, *self.urdf.resolve().parents):
             if parent.name == name or _declares(parent, name):
                 yield parent
             if (parent / name).is_dir():

@@ -32,7 +32,7 @@ def read_as_mjcf(
         expand_includes(root, path)
         return root, False
     if root.tag != "robot":
-        raise ModelError(f"its root element is <{root.tag}>; MJCF has <mujoco> and URDF <robot>")
+        raise ModelError(f"its root element is <{root.tag!s}>; MJCF has <mujoco> and URDF <robot>")
     finder = Packages(path, packages)
     return urdf_to_mjcf(expand_macros(finder) if has_macros(root) else root, finder, repairs), True
 

@@ -1,0 +1,221 @@
+"""The Textual app: it lays out the panes, redraws them ten times a second and routes the keys."""
+
+import gc
+import os
+import threading
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.widgets import ContentSwitcher
+
+from motrix_workbench.errors import WorkbenchError
+from motrix_workbench.loop.commands import ACTIONS, Leave, Nudge, Topic, Watch
+from motrix_workbench.loop.link import Link
+from motrix_workbench.loop.process import log_path
+from motrix_workbench.panels.terminal import look, palette, picker, shortcuts, status, tabs, tty
+from motrix_workbench.panels.terminal.help import Sections
+from motrix_workbench.panels.terminal.menu import Menu
+from motrix_workbench.panels.terminal.pane import Pane
+from motrix_workbench.panels.terminal.shortcuts import Shortcut
+from motrix_workbench.panels.terminal.state import SOURCE, State
+
+_REDRAW_SECONDS = 0.1
+
+
+def run(link: Link, url: str) -> None:
+    """Show the workbench until the user quits, a signal arrives or the link closes."""
+    app = TerminalApp(link, url)
+    with tty.signals_setting(app.stop), tty.reserved(Path(log_path())):
+        app.call_after_refresh(gc.freeze)  # a full collection would stall the page's threads
+        app.run()
+    if app.return_code and not app.stop.is_set():
+        raise WorkbenchError(f"the terminal panel failed; {log_path()} has more")
+
+
+class TerminalApp(App[None]):
+    CSS_PATH = "style.tcss"
+    TITLE = "motrix-workbench"
+    ENABLE_COMMAND_PALETTE = False  # Textual's own reads names as markup
+    BINDINGS: ClassVar = [Binding("ctrl+c", "quit", priority=True)]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-low"), (34, "-tall")]  # noqa: RUF012
+
+    def __init__(self, link: Link, url: str):
+        super().__init__()
+        self.register_theme(look.THEME)
+        self.theme = look.THEME.name
+        self.stop = threading.Event()
+        self.state = state = State(link, url)
+        self.menu = Menu(state)
+        self._plots = tabs.PlotsTab(state)
+        self._numbered = [
+            self._plots,
+            tabs.ArmTab(state),
+            tabs.JacobianTab(state),
+            tabs.SettingsTab(state, self._type_value),
+            tabs.LogTab(state),
+        ]
+        self._help = tabs.HelpTab(state, self._help_sections)
+        self._tabs = {tab.title: tab for tab in (*self._numbered, self._help)}
+        self._tab_before_help = state.tab = self._plots.title
+        self._groups = {
+            "Jog steps": shortcuts.jog_shortcuts(state),
+            "Run": shortcuts.run_shortcuts(state),
+            "Timeline": shortcuts.timeline_shortcuts(state),
+            "View": self._view_shortcuts(),
+        }
+        self._panes: list[Pane] = []
+        self._watched: frozenset[Topic] = frozenset()
+
+    def compose(self) -> ComposeResult:
+        state = self.state
+        yield status.Status(state)
+        yield status.TabBar(state, [tab.title for tab in self._numbered], self._show)
+        self._switcher = ContentSwitcher(*self._tabs.values(), initial=state.tab)
+        yield self._switcher
+        yield status.Timeline(state)
+        yield status.Notice(state, self._hints)
+        yield status.Address(state)
+        yield self.menu
+
+    def on_mount(self) -> None:
+        self._panes = list(self.query(Pane))
+        self.set_interval(_REDRAW_SECONDS, self._tick)
+        self.begin_capture_print(self)
+
+    def on_unmount(self) -> None:
+        self.state.link.send(Leave(SOURCE))
+        self.state.link.send(Watch(SOURCE, frozenset()))
+
+    def on_print(self, event: events.Print) -> None:
+        if not self.is_headless:  # `tty.reserved` has pointed this at the log
+            os.write(2, event.text.encode(errors="replace"))
+
+    def on_key(self, event: events.Key) -> None:
+        event.prevent_default()
+        typed = event.character if event.is_printable else None
+        key = typed if typed and event.key != "space" else event.key
+        if self.menu.display:
+            self.menu.type(typed) if typed else self.menu.press(key)
+        elif key.lower() in self.state.layout.jog_keys:
+            self.state.link.send(Nudge(SOURCE, key.lower()))
+            return
+        else:
+            self._press(key)
+        self._redraw()
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self.menu.display:
+            self.menu.type(event.text)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is not self.menu:
+            self.menu.close()
+        self._redraw()
+
+    def _press(self, key: str) -> None:
+        tab = self._tabs[self.state.tab]
+        if key == "escape" and tab is self._help:
+            self._toggle_help()
+        elif shortcut := next((s for s in self._shortcuts() if key in s.keys), None):
+            shortcut.run()
+        elif tab.scroller:
+            tab.scroller.press(key)
+
+    def _tick(self) -> None:
+        if self.stop.is_set() or self.state.link.closed.is_set():
+            self.exit()
+            return
+        if self.state.advance():
+            self._redraw()
+        topics = frozenset(t for pane in self._panes if pane.size for t in pane.topics())
+        if topics != self._watched:
+            self._watched = topics
+            self.state.link.send(Watch(SOURCE, topics))
+
+    def _redraw(self) -> None:
+        for pane in self._panes:
+            if pane.display:
+                pane.redraw()
+
+    def _shortcuts(self) -> list[Shortcut]:
+        everywhere = [shortcut for group in self._groups.values() for shortcut in group]
+        return everywhere + self._tabs[self.state.tab].shortcuts()
+
+    def _view_shortcuts(self) -> list[Shortcut]:
+        state, copy = self.state, self.copy_to_clipboard
+        views = [
+            Shortcut((str(i),), f"Show {tab.title}", "", partial(self._show, tab.title))
+            for i, tab in enumerate(self._numbered, 1)
+        ]
+        views += [
+            Shortcut(("/",), "Pick signals", "For the chosen plot", self._pick_signals),
+            Shortcut(("p",), "Freeze plots", "Hold or release them; the run goes on", self._freeze),
+            Shortcut((":", "ctrl+p"), "Command palette", "", self._open_palette),
+            Shortcut(("?", "h", "f1"), "Help", "Every key and pad control", self._toggle_help),
+            Shortcut((), "Copy the viewer's URL", "", partial(copy, state.url)),
+        ]
+        if state.tunnel:
+            views.append(Shortcut((), "Copy the ssh line", "", partial(copy, state.tunnel)))
+        if len(state.layout.arms) > 1:
+            views.append(Shortcut(("j",), "Next arm", "", self._next_arm))
+        return [*views, Shortcut(("ctrl+c",), "Quit", "", self.exit)]
+
+    def _hints(self) -> dict[str, str]:
+        """The most useful first. The last two always show."""
+        state = self.state
+
+        def actions(**labels: str) -> dict[str, str]:
+            return {ACTIONS[name].key or "": label for name, label in labels.items()}
+
+        if state.frame.scrubbing:
+            first = {**actions(go_on="go on from here"), "esc": "back to now", "[ ]": "scrub"}
+        else:
+            first = self._tabs[state.tab].hints | {"".join(state.layout.jog_keys)[:6]: "jog"}
+        return {
+            **first,
+            **actions(pause="resume" if state.frame.paused else "pause", decider="decider"),
+            **actions(controller="controller", reset="reset", record="record"),
+            "[ ]": "scrub",
+            ":": "palette",
+            "?": "help",
+        }
+
+    def _help_sections(self) -> Sections:
+        groups = self._groups | {f"In {tab.title}": tab.shortcuts() for tab in self._numbered}
+        sections = {"Jog": list(self.state.layout.jog_keys.items())}
+        for title, group in groups.items():
+            if rows := [(shortcut.shown, shortcut.label) for shortcut in group if shortcut.keys]:
+                sections[title] = rows
+        return sections | {"Gamepad": list(self.state.layout.pad_help.items())}
+
+    def _show(self, title: str) -> None:
+        self._switcher.current = self.state.tab = title
+
+    def _toggle_help(self) -> None:
+        if self.state.tab == self._help.title:
+            self._show(self._tab_before_help)
+        else:
+            self._tab_before_help = self.state.tab
+            self._show(self._help.title)
+
+    def _pick_signals(self) -> None:
+        self._show(self._plots.title)
+        self.menu.open(picker.PROMPT, partial(picker.search, self._plots.chosen))
+
+    def _open_palette(self, query: str = "") -> None:
+        search = partial(palette.search, self.state, self._shortcuts(), self._type_value)
+        self.menu.open(palette.PROMPT, search, query)
+
+    def _type_value(self, name: str) -> None:
+        self._open_palette(f"{name} = ")
+
+    def _freeze(self) -> None:
+        self.state.frozen_at = self.state.frame.time if self.state.frozen_at is None else None
+
+    def _next_arm(self) -> None:
+        self.state.arm = (self.state.arm + 1) % len(self.state.layout.arms)

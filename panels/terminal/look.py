@@ -1,0 +1,35 @@
+"""The colours. Text is grey unless it is a value, and colour always means something."""
+
+from functools import cache
+
+from rich.style import Style
+from textual.color import Color
+from textual.theme import Theme
+
+BACKGROUND, RAISED, SELECTED = "#14171c", "#1e232b", "#2b3442"
+WHITE, GREY, SLATE = "#d9dee7", "#8a93a3", "#3d4553"
+RED, GREEN, BLUE, AMBER = "#f0797b", "#86cf8e", "#6fb1f5", "#e8bb6a"
+SERIES = ("#5fd0cf", AMBER, "#bd9af5", "#f093c4", GREEN, BLUE, "#f29b66", RED)
+AXES = {"x": RED, "y": GREEN, "z": BLUE}
+
+THEME = Theme("workbench", BLUE, foreground=WHITE, background=BACKGROUND, surface=RAISED)
+
+TEXT, STRONG = Style(color=WHITE), Style(color=WHITE, bold=True)
+MUTED, FAINT = Style(color=GREY), Style(color=SLATE)
+ACCENT, GOOD, WARN, BAD = (Style(color=colour) for colour in (BLUE, GREEN, AMBER, RED))
+CURRENT = Style(color=BLUE, bold=True)
+CURSOR = Style(bgcolor=SELECTED)
+
+
+@cache
+def ink(colour: str, paper: str | None = None) -> Style:
+    return Style(color=colour, bgcolor=paper)
+
+
+@cache
+def faded(colour: str, strength: float) -> str:
+    return Color.parse(BACKGROUND).blend(Color.parse(colour), strength).hex6
+
+
+def joint_colour(joint: int) -> str:
+    return SERIES[joint % len(SERIES)]

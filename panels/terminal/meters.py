@@ -1,0 +1,133 @@
+"""The present values as bars: joints, reward terms and the gamepad."""
+
+import math
+
+from rich.cells import cell_len
+
+from motrix_workbench.loop.commands import PAD_AXES, PAD_BUTTONS
+from motrix_workbench.panels.terminal import look
+from motrix_workbench.panels.terminal.lines import (
+    Line,
+    Span,
+    bar,
+    flowed,
+    heading,
+    padded,
+    paragraph,
+    signed_bar,
+    slider,
+    spread,
+)
+from motrix_workbench.panels.terminal.pane import Pane
+from motrix_workbench.panels.terminal.text import number, printable
+
+_ROOMY = 70  # cells from which limits and units are written out
+_NEAR_LIMIT, _AT_LIMIT = 0.5, 0.95
+
+
+class Joints(Pane):
+    def on_mount(self) -> None:
+        arms = self.state.layout.arms
+        self.styles.height = max(len(arm.joints) + arm.has_gripper for arm in arms) + 2
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        state = self.state
+        arm, now = state.layout.arms[state.arm], state.frame.arms[state.arm]
+        roomy, reason = width >= _ROOMY, state.frame.reason
+        names = min(max(cell_len(printable(n)) for n in (*arm.joints, "gripper")), width // 5)
+        room = max(width - names - (41 if roomy else 17), 6)
+        torque_bar = room * 2 // 5 | 1
+        track = room - torque_bar
+        title = f"Joints of {arm.name}" if len(state.layout.arms) > 1 else "Joints"
+        lines = [heading(title, width, "position and torque")]
+        for i, name in enumerate(arm.joints):
+            position, torque, limit = now.joint_pos[i], now.joint_torque[i], arm.torque_limit[i]
+            low, high = arm.lower[i], arm.upper[i]
+            if math.isfinite(high - low) and high > low:
+                place = (position - low) / (high - low)
+            else:
+                place = (position / math.tau + 0.5) % 1
+            load = torque / limit if limit > 0 else 0.0
+            colour = look.ink(look.joint_colour(i))
+            culprit = (reason.arm, reason.joint) == (state.arm, i)
+            units = ("rad", "N m") if arm.hinge[i] else ("m", "N")
+            notes = (
+                f" {units[0]:3} {low:6.2f} ",
+                f" {high:<5.2f}",
+                f" {units[1]:3} ±{limit:<3.0f}",
+            )
+            before, after, last = (Span(note if roomy else " ", look.MUTED) for note in notes)
+            lines.append(
+                [
+                    Span(padded(name, names), look.WARN + look.CURSOR if culprit else colour),
+                    Span(f"{position:z7.3f}", _alarm(now.limit_nearness[i])),
+                    before,
+                    *slider(place, track, colour),
+                    after,
+                    *signed_bar(load, torque_bar, colour),
+                    Span(f"{torque:z7.1f}", _alarm(2 * abs(load) - 1)),
+                    last,
+                ]
+            )
+        if arm.has_gripper:
+            label = [Span(padded("gripper", names), look.MUTED), Span(f"{now.grip:z7.0%}")]
+            gap = Span(" open".ljust(12) if roomy else " ", look.MUTED)
+            lines.append([*label, gap, *bar(now.grip, track, look.MUTED)])
+        return [*lines, self._tool(names)]
+
+    def _tool(self, names: int) -> Line:
+        now = self.state.frame.arms[self.state.arm]
+        line = [Span(padded("tool", names), look.MUTED)]
+        for colour, value in zip(look.AXES.values(), now.tool_pose, strict=False):
+            line.append(Span(f"{value:z7.3f}", look.ink(colour)))
+        return [*line, Span(" m", look.MUTED)]
+
+
+def _alarm(nearness: float) -> look.Style:
+    return look.BAD if nearness > _AT_LIMIT else look.WARN if nearness > _NEAR_LIMIT else look.TEXT
+
+
+class Reward(Pane):
+    _scale = 1.0  # the largest term so far, so that the bars do not rescale as they move
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        state, names = self.state, self.state.reward_terms
+        if not names:
+            return [heading("Reward", width), [Span("This task has no reward.", look.MUTED)]]
+        values = state.values(names)
+        self._scale = max([self._scale, *(abs(v) for v in values if math.isfinite(v))])
+        lines = [heading("Reward", width, number(state.frame.reward))]
+        label = min(max(len(name) for name in names) - len("reward."), width // 2)
+        for name, value in zip(names, values, strict=True):
+            style = look.GOOD if value >= 0 else look.BAD
+            lines.append(
+                [
+                    Span(padded(name.removeprefix("reward."), label), look.MUTED),
+                    Span(f"{number(value):>8} "),
+                    *bar(abs(value) / self._scale, max(width - label - 9, 1), style),
+                ]
+            )
+        return lines
+
+
+class Gamepad(Pane):
+    def draw(self, width: int, height: int) -> list[Line]:
+        pad = self.state.frame.pad
+        if pad is None:
+            advice = "None. Plug one in here or at the browser's machine, or jog with the keys."
+            return [heading("Gamepad", width), *paragraph(advice, width)]
+        lines = [heading(f"{pad.name} ({pad.source})", width)]
+        half = width // 2 - 1
+        meters = [
+            [
+                Span(f"{name.replace('_', ' '):8}", look.MUTED),
+                *(signed_bar if "_" in name else bar)(value, max(half - 9, 2) | 1, look.ACCENT),
+            ]
+            for name, value in zip(PAD_AXES, pad.axes, strict=False)
+        ]
+        lines += [spread(a, b, width) for a, b in zip(meters[::2], meters[1::2], strict=False)]
+        buttons = [
+            [Span(name, look.CURRENT if name in pad.buttons else look.FAINT)]
+            for name in PAD_BUTTONS
+        ]
+        return lines + flowed(buttons, width, gap=1)

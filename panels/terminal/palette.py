@@ -1,0 +1,55 @@
+"""The command palette's entries: every shortcut, switch and setting, and `name = value`."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from motrix_workbench.errors import InputError
+from motrix_workbench.loop.commands import SetController, SetDecider, Shove
+from motrix_workbench.panels.terminal.menu import Entry, matching
+from motrix_workbench.panels.terminal.shortcuts import Shortcut
+from motrix_workbench.panels.terminal.state import State
+from motrix_workbench.panels.terminal.text import spelled
+from motrix_workbench.panels.terminal.tuning import allowed
+from motrix_workbench.settings import Tunable
+
+PROMPT = "a command, or setting = value"
+
+
+def search(
+    state: State, shortcuts: Iterable[Shortcut], type_value: Callable[[str], None], query: str
+) -> list[Entry]:
+    name, equals, text = (part.strip() for part in query.partition("="))
+    if equals and name in state.tunables:
+        return _assignments(state, state.tunables[name], text)
+    layout, send = state.layout, state.link.send
+    entries = [Entry(s.label, s.hint, s.run, s.shown) for s in shortcuts]
+    for kind, options, command in (
+        ("Decider", layout.deciders, SetDecider),
+        ("Controller", layout.controllers, SetController),
+    ):
+        for option in options:
+            why = layout.unavailable.get(option, "")
+            entries.append(
+                Entry(f"{kind}: {option}", why, None if why else partial(send, command(option)))
+            )
+    entries += [Entry(f"Shove {body}", "", partial(send, Shove(body))) for body in layout.objects]
+    entries += [
+        Entry(t.name, t.range.hint, partial(type_value, t.name), spelled(state.settings[t.name]))
+        for t in layout.tunables
+    ]
+    return matching(entries, name)
+
+
+def _assignments(state: State, tunable: Tunable, text: str) -> list[Entry]:
+    def assignment(value: bool | float | str) -> Entry:
+        label = f"Set to {spelled(value)} {tunable.range.unit}"
+        return Entry(label, now, partial(state.set, tunable.name, value))
+
+    now = f"now {spelled(state.settings[tunable.name])}"
+    if isinstance(tunable.default, bool | str):
+        options = tunable.range.choices or (True, False)
+        return [assignment(option) for option in options if spelled(option).startswith(text)]
+    try:
+        return [assignment(tunable.checked(float(text)))]
+    except (ValueError, InputError):
+        return [Entry(f"Type a number ({now})", f"from {allowed(tunable)}")]

@@ -1,0 +1,92 @@
+"""What all panes draw from: one moment of the link, and the few choices that are the terminal's."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.loop.commands import Scrub, Set
+from motrix_workbench.loop.frames import Event, Layout
+from motrix_workbench.loop.link import Link
+from motrix_workbench.panels.terminal.text import ssh_line
+from motrix_workbench.settings import Value
+
+SOURCE = "terminal"
+WINDOWS = (1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0)  # s
+_NEWS_SECONDS = 5.0
+_ANSWER_SECONDS = 0.3  # a held key builds on its last request, which the loop may not have seen
+
+
+class State:
+    def __init__(self, link: Link, url: str):
+        self.link, self.url, self.tunnel = link, url, ssh_line(url)
+        self.frame, self.settings = link.frame, link.settings
+        self.events: deque[Event] = deque(maxlen=500)
+        self.event_count = 0
+        self.unread_errors = 0
+        self.news: Event | None = None  # the last event, for a few seconds
+        self.marks: deque[Event] = deque(maxlen=200)
+        self.tab = ""
+        self.arm = 0
+        self.window = 10.0
+        self.frozen_at: float | None = None
+        self._news_until = 0.0
+        self._asked: dict[str, tuple[Value, float]] = {}
+        self._adopt(link.layout)
+
+    def advance(self) -> bool:
+        """Take the link's newest moment. False if there is nothing new to draw."""
+        before, news = self.frame, self.news
+        self.frame, self.settings = self.link.frame, self.link.settings
+        if self.link.layout is not self.layout:
+            self._adopt(self.link.layout)
+        if self.present < before.timeline[1]:  # a rewind
+            self.marks = deque((m for m in self.marks if m.time <= self.present), maxlen=200)
+        events, self.event_count = self.link.events_since(self.event_count)
+        self.events += events
+        self.marks += [event for event in events if event.kind == "mark"]
+        self.unread_errors += sum(event.kind == "error" for event in events)
+        if events:  # an error is not pushed aside by the switch that it causes
+            self.news = max(reversed(events), key=lambda event: event.kind == "error")
+            self._news_until = time.monotonic() + _NEWS_SECONDS
+        elif time.monotonic() > self._news_until:
+            self.news = None
+        return self.frame is not before or self.news is not news
+
+    @property
+    def present(self) -> float:
+        return max(self.frame.time, self.frame.timeline[1])
+
+    def values(self, names: Sequence[str], at: float | None = None) -> Array:
+        """Of these signals at a moment, by default the one shown."""
+        at, dt = self.frame.time if at is None else at, self.layout.ctrl_dt
+        _, values = self.link.history.between(names, at - 1.5 * dt, at + dt / 2)
+        return values[-1] if len(values) else np.full(len(names), np.nan)
+
+    def setting(self, name: str) -> Value:
+        return self._last_asked(name, self.settings[name])
+
+    def set(self, name: str, value: Value) -> None:
+        self._asked[name] = value, time.monotonic()
+        self.link.send(Set(name, value))
+
+    def scrub_by(self, seconds: float) -> None:
+        self.scrub_to(float(self._last_asked("scrub", self.frame.time)) + seconds)
+
+    def scrub_to(self, moment: float) -> None:
+        start, end = self.frame.timeline
+        moment = min(max(moment, start), end)
+        self._asked["scrub"] = moment, time.monotonic()
+        self.link.send(Scrub(moment))
+
+    def _last_asked(self, name: str, otherwise: Value) -> Value:
+        value, when = self._asked.get(name, (otherwise, 0.0))
+        return value if time.monotonic() < when + _ANSWER_SECONDS else otherwise
+
+    def _adopt(self, layout: Layout) -> None:
+        self.layout = layout
+        self.signals = {signal.name: signal for signal in layout.signals}
+        self.tunables = {tunable.name: tunable for tunable in layout.tunables}
+        self.reward_terms = [name for name in self.signals if name.startswith("reward.")]

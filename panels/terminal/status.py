@@ -1,0 +1,199 @@
+"""What is always on screen: the status lines above the tabs, the timeline and address below."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from rich.style import Style
+from textual import events
+
+from motrix_workbench.loop.commands import Pause, SetController, SetDecider, Topic
+from motrix_workbench.panels.terminal import look
+from motrix_workbench.panels.terminal.lines import Line, Span, cells, flowed, padded, spread
+from motrix_workbench.panels.terminal.log import EVENT_STYLES
+from motrix_workbench.panels.terminal.pane import Pane
+from motrix_workbench.panels.terminal.state import State
+from motrix_workbench.panels.terminal.text import spelled
+
+_PLANNER = "mpc"
+_ROOMY = 120  # cells from which every decider and controller is listed
+_HARMLESS = ("none", "paused", "no_input")
+_GAP = Span("  ")
+
+
+class Status(Pane):
+    def topics(self) -> set[Topic]:
+        return {"plan"} if self.state.frame.decider == _PLANNER else set()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        frame, layout = self.state.frame, self.state.layout
+        roomy = width >= _ROOMY
+        left = [Span(layout.env, look.STRONG), _GAP]
+        left += [Span(padded(layout.robot, 20).rstrip(), look.MUTED), _GAP, _GAP] * roomy
+        left += self._switch(layout.deciders, frame.decider, SetDecider, roomy)
+        left.append(Span(" › ", look.MUTED))
+        left += self._switch(layout.controllers, frame.controller, SetController, roomy)
+        cause = frame.reason.cause
+        style = look.MUTED if cause in _HARMLESS else look.BAD if cause == "diverged" else look.WARN
+        reason = [Span(frame.reason.text, style)]
+        return [spread(left, self._progress(), width), spread(reason, self._who(), width)]
+
+    def _switch(
+        self,
+        names: tuple[str, ...],
+        current: str,
+        command: type[SetDecider | SetController],
+        roomy: bool,
+    ) -> Line:
+        state = self.state
+        if not roomy:
+            return [Span(current, look.CURRENT, partial(state.link.send, command()))]
+        line = []
+        for name in names:
+            idle = look.FAINT if name in state.layout.unavailable else look.MUTED
+            choose = partial(state.link.send, command(name))
+            line += [Span(name, look.CURRENT if name == current else idle, choose), Span(" ")]
+        return line[:-1]
+
+    def _progress(self) -> Line:
+        frame = self.state.frame
+        pace = Span(f"▶ {frame.real_time_factor:.2f}×", look.GOOD)
+        if frame.paused:
+            pace = Span("‖ paused", look.WARN)
+        return [
+            *[Span("✓ success", look.GOOD), _GAP] * frame.success,
+            Span("episode ", look.MUTED),
+            Span(f"{frame.episode} {frame.episode_time:5.1f} s"),
+            Span("  return ", look.MUTED),
+            Span(f"{frame.episode_return:z6.1f}"),
+            _GAP,
+            pace._replace(click=partial(self.state.link.send, Pause())),
+        ]
+
+    def _who(self) -> Line:
+        frame, line = self.state.frame, []
+        if frame.loading:
+            line += [_GAP, Span(f"loading {frame.loading}…", look.WARN)]
+        if plan := frame.views.plan:
+            line += [_GAP, Span(f"plan {plan.age * 1e3:3.0f} ms old, {plan.rate:2.0f} Hz")]
+        if frame.driver:
+            verb, style = ("takes over", look.WARN) if frame.takeover else ("drives", look.ACCENT)
+            line += [_GAP, Span(f"◆ {frame.driver} {verb}", style)]
+        return line
+
+
+class TabBar(Pane):
+    def __init__(self, state: State, titles: list[str], show: Callable[[str], None]):
+        super().__init__(state)
+        self._titles, self._show = titles, show
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        state, line = self.state, []
+        for i, title in enumerate(self._titles, 1):
+            paper = look.CURSOR if title == state.tab else Style()
+            name, show = look.STRONG if paper else look.MUTED, partial(self._show, title)
+            line += [
+                Span(f" {i} ", look.ACCENT + paper, show),
+                Span(f"{title} ", name + paper, show),
+            ]
+        if state.unread_errors:
+            line.append(Span(f"✗ {state.unread_errors}", look.BAD))
+        elif state.layout.repairs:
+            line.append(Span(f"⚒ {len(state.layout.repairs)}", look.WARN))
+        jog = " ".join(
+            f"{spelled(state.settings[name])} {state.tunables[name].range.unit}".strip()
+            for name in ("teleop.speed", "teleop.spin", "teleop.frame")
+        )
+        label = "jog " * (cells(line) + len(jog) + 6 <= width)
+        return [spread(line, [Span(label + jog, look.MUTED)], width)]
+
+
+class Timeline(Pane):
+    """Click or drag on it to scrub."""
+
+    _track = range(0)
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        state, frame = self.state, self.state.frame
+        start, end = frame.timeline
+        right = [Span(f" {'now':>8}", look.MUTED)]
+        if frame.scrubbing:
+            right = [Span(f" {frame.time - end:z6.2f} s", look.WARN)]
+        if frame.recording:
+            name = padded(Path(frame.recording).name, width // 4).rstrip()
+            right += [_GAP, Span(f"● rec {name}", look.BAD)]
+        if why := state.layout.unavailable.get("timeline"):
+            self._track = range(0)
+            return [spread([Span(why, look.MUTED)], right, width)]
+        left = Span(f"{start - end:z5.0f} s ", look.MUTED)
+        self._track = range(len(left.text), max(width - cells(right), len(left.text) + 2))
+        last = len(self._track) - 1
+
+        def place(time: float) -> int:
+            return min(max(round((time - start) / (end - start) * last), 0), last)
+
+        track, at = ["─"] * (last + 1), last
+        if end > start:
+            at = place(frame.time)
+            for mark in state.marks:
+                if start <= mark.time:
+                    track[place(mark.time)] = "┴"
+        before, after = (Span("".join(part), look.FAINT) for part in (track[:at], track[at + 1 :]))
+        return [
+            [left, before, Span("●", look.WARN if frame.scrubbing else look.ACCENT), after, *right]
+        ]
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if event.x in self._track:
+            self.capture_mouse()
+            self._scrub(event.x)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self.app.mouse_captured is self and self._track:
+            self._scrub(event.x)
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
+
+    def _scrub(self, x: int) -> None:
+        start, end = self.state.frame.timeline
+        self.state.scrub_to(start + (end - start) * (x - self._track[0]) / (len(self._track) - 1))
+
+
+class Notice(Pane):
+    """The newest event for a moment, else a standing warning, else the keys that matter now."""
+
+    def __init__(self, state: State, hints: Callable[[], dict[str, str]]):
+        super().__init__(state)
+        self._hints = hints
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        frame, news = self.state.frame, self.state.news
+        warning = frame.warning or (frame.pad.note if frame.pad else "")
+        items = [
+            [Span(key, look.ACCENT), Span(f" {label}", look.MUTED)]
+            for key, label in self._hints().items()
+        ]
+        always = [_GAP, *items[-2], _GAP, *items[-1]]
+        if news and (news.kind != "mark" or not (warning or frame.scrubbing)):
+            return [spread([Span(news.text, EVENT_STYLES[news.kind])], always, width)]
+        if warning:
+            return [spread([Span(warning, look.WARN)], [], width)]
+        return [spread(flowed(items[:-2], width - cells(always))[0], always, width)]
+
+
+class Address(Pane):
+    """Never cut short, since it is there to be copied."""
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        state = self.state
+        texts = {state.url: look.ACCENT + Style(link=state.url), state.tunnel: look.MUTED}
+        pieces = [
+            [Span(text[i : i + width], style)]
+            for text, style in texts.items()
+            for i in range(0, len(text), width)
+        ]
+        lines = flowed(pieces, width, gap=3)
+        if len(lines) != height:
+            self.styles.height = len(lines)
+        return lines

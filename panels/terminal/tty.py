@@ -1,0 +1,51 @@
+"""Keeps the terminal for the UI alone, and turns the signals that end a run into a flag."""
+
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+
+class _Terminal(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError:  # after a hang-up; Textual would wait for its dead writer for ever
+            return len(data)
+
+
+@contextmanager
+def reserved(log: Path) -> Iterator[None]:
+    """Textual draws through a private descriptor, and 1 and 2 lead to the log meanwhile.
+
+    Replacing `sys.stdout`, as Textual does, stops neither C code nor an older logging handler.
+    """
+    with ExitStack() as undo:
+        raw = _Terminal(os.dup(1 if os.isatty(1) else 2), "w")
+        terminal = undo.enter_context(io.TextIOWrapper(io.BufferedWriter(raw), "utf-8", "replace"))
+        sink = undo.enter_context(log.open("ab"))
+        for descriptor, name in ((1, "__stdout__"), (2, "__stderr__")):
+            stream, saved = getattr(sys, name), os.dup(descriptor)
+            stream.flush()
+            undo.callback(os.close, saved)
+            undo.callback(os.dup2, saved, descriptor)
+            undo.callback(stream.flush)
+            undo.callback(setattr, sys, name, stream)
+            os.dup2(sink.fileno(), descriptor)
+            setattr(sys, name, terminal)
+        yield
+
+
+@contextmanager
+def signals_setting(stop: threading.Event) -> Iterator[None]:
+    """An exception raised in the middle of drawing could leave the terminal raw."""
+    with ExitStack() as undo:
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if number := getattr(signal, name, None):
+                undo.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
+        yield

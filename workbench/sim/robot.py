@@ -56,6 +56,6 @@ class Robot:
     visuals: tuple[Visual, ...]
     frames: tuple[str, ...]  # the sites and links that could be a tool
     candidates: tuple[str, ...]  # the likeliest of those: one for each limb
-    floor_height: float
+    floor_height: float  # of the floor, or of a table below the first tool
     repairs: tuple[str, ...]  # what was changed, or is ignored by the engine, in plain words
     sha256: str  # of the files that decide the physics

@@ -1,16 +1,19 @@
 """The floor, and links that overlap when they should not."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
-from motrix_workbench.sim.engine import msd
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.sim.engine import msd, mx
+from motrix_workbench.sim.loading.hands import Hand
 from motrix_workbench.sim.loading.probe import Pair, Positions, Probe
 from motrix_workbench.sim.loading.repairs import Repairs
 from motrix_workbench.sim.loading.tree import Tree, collides, unused_name
 from motrix_workbench.sim.visual import Visual
 
-_SAMPLES = 16
+_SAMPLES = 48
 _CLEARANCE = 0.005  # m
 _LEG_ROOM = 0.1  # m
 
@@ -26,7 +29,7 @@ def floor_height(tree: Tree) -> float | None:
     return min(heights, default=None)
 
 
-def height_below(probe: Probe, positions: Positions, free: list[str]) -> float:
+def height_below(probe: Probe, positions: Positions, free: set[str]) -> float:
     """A height for a floor: zero if the robot stands on that. `free` links get room to move."""
     probe.place(positions)
     height = 0.0
@@ -39,6 +42,21 @@ def height_below(probe: Probe, positions: Positions, free: list[str]) -> float:
         elif lowest < -_CLEARANCE:
             height = min(height, lowest)
     return round(height, 4)
+
+
+def table_height(probe: Probe, above: Array, floor: float) -> float:
+    """The top of the highest fixed box or mesh of the scene below a point, or else the floor."""
+    heights = [floor]
+    for geom in probe.model.geoms:
+        link = geom.link and geom.link.name
+        if geom.visual_only or geom.shape not in (mx.Shape.Cuboid, mx.Shape.Mesh):
+            continue
+        if link and (link in probe.mechanism.links or not probe.tree.is_static(link)):
+            continue
+        lower, upper = np.reshape(np.asarray(geom.get_world_aabb(probe.data)), (2, 3))
+        if (lower[:2] < above[:2]).all() and (above[:2] < upper[:2]).all() and upper[2] < above[2]:
+            heights.append(round(float(upper[2]), 5))
+    return max(heights)
 
 
 def add_floor(tree: Tree, height: float, repairs: Repairs) -> Visual:
@@ -61,7 +79,7 @@ def add_floor(tree: Tree, height: float, repairs: Repairs) -> Visual:
     )
 
 
-def lasting_overlaps(probe: Probe, rest: Positions) -> set[Pair]:
+def lasting_overlaps(probe: Probe, rest: Positions, *, is_urdf: bool = False) -> set[Pair]:
     """The pairs that overlap in most poses, so that their coarse shapes are to blame."""
     random = np.random.default_rng(0)
     joints = probe.mechanism.driven
@@ -71,9 +89,32 @@ def lasting_overlaps(probe: Probe, rest: Positions) -> set[Pair]:
     for sample in random.uniform(lower, upper, (_SAMPLES, len(joints))):
         positions = probe.mechanism.coupled(rest | dict(zip(joints, sample, strict=True)))
         counts.update(probe.overlaps(positions))
-    return {
-        pair for pair, count in counts.items() if count >= _SAMPLES * (1 if "" in pair else 0.75)
-    }
+
+    def share_needed(a: str, b: str) -> float:
+        if not a or probe.tree.lineage(a)[0] != probe.tree.lineage(b)[0]:
+            return 1.0
+        # A URDF cannot exclude pairs, so its shapes cut into their neighbours within the limits.
+        return 0.1 if is_urdf and len(probe.tree.between(a, b)) <= 3 else 0.75
+
+    return {pair for pair, count in counts.items() if count >= _SAMPLES * share_needed(*pair)}
+
+
+def resting_overlaps(
+    probe: Probe, home: Positions, hands: Iterable[Hand], moved: set[str]
+) -> set[Pair]:
+    """The pairs that overlap at home, or in a hand as it closes. `moved` are the arms' links."""
+    opened = home | {joint: q for hand in hands for joint, q in hand.open.items()}
+    pairs = probe.overlaps(opened)
+    # An arm that merely starts on the table must still feel it.
+    robot = set(probe.mechanism.links)
+    if on_scene := {pair for pair in pairs if moved & {*pair} and not robot >= {*pair}}:
+        pairs -= on_scene - lasting_overlaps(probe, opened)
+    for hand in hands:
+        own = {*hand.links, *probe.tree.rigid_with(str(probe.tree.mover(hand.palm)))}
+        for share in (0.25, 0.5, 0.75):
+            between = {j: q + share * (hand.closed[j] - q) for j, q in hand.open.items()}
+            pairs |= {pair for pair in probe.overlaps(opened | between) if own >= {*pair}}
+    return pairs
 
 
 def ignore_overlaps(probe: Probe, pairs: set[Pair], repairs: Repairs) -> None:
@@ -86,7 +127,10 @@ def ignore_overlaps(probe: Probe, pairs: set[Pair], repairs: Repairs) -> None:
         if robot & {a, b} and all(not n or n in robot or tree.is_static(n) for n in (a, b))
     ]
     for a, b in ignored:
-        repairs.add("Switched off contact between links that overlap at rest", f"{a} with {b}")
+        repairs.add(
+            "Switched off contact between links that overlap at rest or in ordinary poses",
+            f"{a} with {b}",
+        )
     tree.world.collision_ignores.link_pairs = [*tree.world.collision_ignores.link_pairs, *ignored]
     if any(a == ground for a, _ in ignored):
         # The engine can exclude only links, so the world's shapes move into one.

@@ -8,12 +8,15 @@ from motrix_workbench.sim.loading import frames
 from motrix_workbench.sim.loading.hands import Hand
 from motrix_workbench.sim.loading.probe import Positions, Probe
 from motrix_workbench.sim.loading.repairs import Repairs
+from motrix_workbench.sim.loading.tree import span
 
 _STEP = 0.004  # s; the servos stay stable with physics steps up to this
 _ARM_STIFFNESS = 2500.0  # 1/s²; about that of the arm's servos, for each unit of inertia
 _FRICTION_ERROR = 2e-4  # rad or m that dry friction may keep an arm's joint from its target
 _HOLD_RATE = 60.0  # rad/s; the natural frequency of a joint that holds still
-_GRIP_FORCE = 25.0  # N on each finger, when it is stopped halfway
+_GRIP_FORCE = 25.0  # N from each finger
+_GRIP_DEPTH = 0.02  # m; when its tip is stopped this far short, or halfway
+_SAG = 1e-3  # rad or m that a finger may sink under its own weight
 _LIMIT_RAISED = "Raised force limits too low to carry the robot's own weight"
 _ARMATURE = "Added rotor inertia to joints too light for a servo"
 
@@ -75,7 +78,7 @@ class Drives:
             if travel := abs(hand.open[name] - hand.closed[name]):
                 force = _GRIP_FORCE * lever
                 inertia, load = self._alone(name)
-                stiffness = max(force / (travel / 2), inertia * _HOLD_RATE**2 / 4)
+                stiffness = max(force / min(travel / 2, _GRIP_DEPTH / lever), abs(load) / _SAG)
                 self._servo(name, stiffness, inertia, self._limit(name, load, default=2 * force))
                 self.home_ctrl[name] = self.home[name]
 
@@ -139,7 +142,7 @@ class Drives:
         actuator = msd.Actuator()
         actuator.name, actuator.actuator_type = name, kind
         actuator.target = msd.ActuatorTarget.joint(name)
-        actuator.forcerange = msd.Range(-limit, limit)  # type: ignore[call-arg]
+        actuator.forcerange = span(-limit, limit)
         self.tree.joints[name].actuator_force_limit = None
         self.tree.world.actuators.append(actuator)
 

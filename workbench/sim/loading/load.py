@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from motrix_workbench import assets
-from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.errors import InputError, ModelError
 from motrix_workbench.sim.engine import chatter, failures_as
 from motrix_workbench.sim.loading import contacts, frames, meshes, tools
 from motrix_workbench.sim.loading.drives import Drives
 from motrix_workbench.sim.loading.hands import Hand, find_hands, finger_joints
-from motrix_workbench.sim.loading.home import PoseSearch, reach, read_keyframe, rest_positions
+from motrix_workbench.sim.loading.home import choose_home, free_poses, rest_positions
 from motrix_workbench.sim.loading.inertia import give_mass
 from motrix_workbench.sim.loading.mechanism import Mechanism
 from motrix_workbench.sim.loading.mjcf import Description, describe
@@ -45,9 +44,9 @@ def load_robot(
     try:
         with chatter(), failures_as(ModelError, "the engine cannot build it"):
             document, is_urdf = read_as_mjcf(path, packages, repairs)
-            description = describe(document, path.parent, repairs)
+            description = describe(document, path, repairs)
             names = [ee] if isinstance(ee, str) else list(ee)
-            robot = _assemble(path, description, names, repairs, rotors_known=not is_urdf)
+            robot = _assemble(path, description, names, repairs, is_urdf=is_urdf)
     except ModelError as error:
         raise ModelError(error if str(path) in str(error) else f"{path}: {error}") from None
     if need_arm and not robot.arms:
@@ -59,7 +58,7 @@ def load_robot(
 
 
 def _assemble(
-    path: Path, description: Description, ee: list[str], repairs: Repairs, *, rotors_known: bool
+    path: Path, description: Description, ee: list[str], repairs: Repairs, *, is_urdf: bool
 ) -> Robot:
     tree = Tree(description.world)
     meshes.check_meshes(tree, description.missing_meshes, repairs)
@@ -70,10 +69,11 @@ def _assemble(
 
     keyframes = description.keyframes
     key = "home" if "home" in keyframes else next(iter(keyframes), None)
-    keyframe = read_keyframe(tree, keyframes[key]) if key else {}
+    keyframe = keyframes[key] if key else {}
     known = tools.tool_frames(tree)
     mechanism = Mechanism(tree, [known[name][0] for name in ee if name in known])
     mechanism.pin(keyframe, repairs)
+    mechanism.widen_followers(repairs)
     probe = Probe(mechanism)
     home = mechanism.coupled(rest_positions(tree, keyframe))
 
@@ -91,24 +91,31 @@ def _assemble(
     floor = contacts.floor_height(tree)
     overlaps = set()
     if key != "home":
-        for hand in hands.values():
-            home |= hand.open
-        overlaps = contacts.lasting_overlaps(probe, home)
-        for chain in chains:
-            search = PoseSearch(probe, chain, home, floor)
-            if not (key and search.is_good(overlaps)):
-                home |= search.best(overlaps)
-                repairs.add("Chose a start pose, as the file has no keyframe named home")
+        overlaps = contacts.lasting_overlaps(probe, home, is_urdf=is_urdf)
+        home = choose_home(
+            probe,
+            chains,
+            hands.values(),
+            home,
+            repairs,
+            keyframe=key,
+            floor=floor,
+            ignored=overlaps,
+        )
     home = probe.follow(home)
-    overlaps |= probe.overlaps(home | {j: q for h in hands.values() for j, q in h.open.items()})
+    moved = {link for chain in chains for link in tree.subtree(tree.link_of[chain.joints[0]])}
+    overlaps |= contacts.resting_overlaps(probe, home, hands.values(), moved)
 
     drives = Drives(probe, home, repairs)
-    arms = tuple(_arm(chain, drives, description.speed_limits, rotors_known) for chain in chains)
+    arms = tuple(_arm(chain, drives, description.speed_limits, is_urdf) for chain in chains)
     drives.hold_the_rest()
     if floor is None:
-        moved = [link for arm in arms for link in tree.subtree(arm.first_link)]
         floor = contacts.height_below(probe, home, moved)
         visuals.append(contacts.add_floor(tree, floor, repairs))
+    for arm in arms[:1]:
+        probe.place(home)
+        tool = frames.to_parent(probe.pose(arm.tool_link), arm.tool_offset[:3])
+        floor = contacts.table_height(probe, tool, floor)
     contacts.ignore_overlaps(probe, overlaps, repairs)
     return Robot(
         path=path,
@@ -125,19 +132,11 @@ def _assemble(
     )
 
 
-def free_poses(tree: Tree) -> dict[str, Array]:
-    return {
-        name: frames.pose(body.link.local_translation, body.link.local_rotation)
-        for name, body in tree.bodies.items()
-        if body.free is not None
-    }
-
-
 def _arm(
-    chain: tools.Chain, drives: Drives, speed_limits: Mapping[str, float], rotors_known: bool
+    chain: tools.Chain, drives: Drives, speed_limits: Mapping[str, float], is_urdf: bool
 ) -> Arm:
     probe, tree = drives.probe, drives.tree
-    torque_limit, damping = drives.motors(chain.joints, rotors_known=rotors_known)
+    torque_limit, damping = drives.motors(chain.joints, rotors_known=not is_urdf)
     if chain.hand:
         drives.grip(chain.hand)
     hinge = np.array([tree.is_hinge(joint) for joint in chain.joints])
@@ -156,7 +155,7 @@ def _arm(
         tool_link=chain.link,
         tool_offset=chain.offset.copy(),
         base_pose=probe.pose(tree.parent[first_link]).copy(),
-        reach=reach(probe, chain),
+        reach=tools.reach(probe, chain),
         hinge=hinge,
         lower=lower,
         upper=upper,

@@ -7,7 +7,7 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.sim.engine import msd
 from motrix_workbench.sim.loading.repairs import Repairs
-from motrix_workbench.sim.loading.tree import Tree, bounds
+from motrix_workbench.sim.loading.tree import Tree, bounds, span
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,20 @@ class Mechanism:
                     body.link.local_translation, body.link.local_rotation = placed
                 repairs.add("Pinned the floating base in place", root)
 
+    def widen_followers(self, repairs: Repairs) -> None:
+        """Let each follower go wherever its leader does. Otherwise limit and coupling fight."""
+        tree = self.tree
+        ends = [
+            self.coupled({name: np.clip(tree.limits(name)[end], -1e6, 1e6) for name in tree.joints})
+            for end in (0, 1)
+        ]
+        for name in self.couplings:
+            lower, upper = tree.limits(name)
+            low, high = sorted(end[name] for end in ends)
+            if np.isfinite(upper - lower) and (low < lower - 1e-4 or high > upper + 1e-4):
+                tree.joints[name].pos_limit = span(min(low, lower), max(high, upper))
+                repairs.add("Widened the limits of joints that could not follow their leader", name)
+
     def leader(self, joint: str) -> str:
         """The joint that this one follows in the end; itself if it follows none."""
         seen = set()
@@ -83,9 +97,9 @@ class Mechanism:
             repairs.add("Uncoupled joints of the arm from those that they follow", joint)
 
 
-def _size(span: msd.Range | None) -> float:
+def _size(forces: msd.Range | None) -> float:
     """The largest force in a range. Files write an empty range for no limit."""
-    return max(map(abs, bounds(span))) or np.inf
+    return max(map(abs, bounds(forces))) or np.inf
 
 
 def _actuator_limits(world: msd.World) -> dict[str, float]:

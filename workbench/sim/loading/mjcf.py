@@ -2,49 +2,81 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
+import numpy as np
 from lxml import etree
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.errors import ModelError
 from motrix_workbench.sim.engine import chatter, failures_as, msd
+from motrix_workbench.sim.loading import frames
 from motrix_workbench.sim.loading.document import (
     MAX_DEPTH,
     MAX_LINKS,
     Element,
     number,
     numbers,
+    read_xml,
     remove,
 )
-from motrix_workbench.sim.loading.includes import FOLDER
+from motrix_workbench.sim.loading.includes import FOLDER, expand_includes
 from motrix_workbench.sim.loading.inertia import repair_inertials
 from motrix_workbench.sim.loading.repairs import Repairs
-from motrix_workbench.sim.loading.tree import unused_name
+from motrix_workbench.sim.loading.tree import Tree, unused_name
 
 SPEED_LIMIT = "speed_limit:"  # the start of a <numeric>'s name; the rest names the joint
+MAX_ATTACHED = 16
 _STAND_IN = {"vertex": "0 0 0  1 0 0  0 1 0  0 0 1", "face": "0 2 1  0 1 3  0 3 2  1 2 3"}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Description:
     """A parsed file, with what the engine's own description has no place for."""
 
     world: msd.World
-    keyframes: dict[str, Array]  # in MJCF's order: quaternions are wxyz
+    keyframes: dict[str, dict[str, Array]]  # the first, and home
     speed_limits: dict[str, float]
     missing_meshes: dict[str, str]  # by asset name: which file, and where it was sought
     digest: str
 
 
-def describe(root: Element, folder: Path, repairs: Repairs) -> Description:
+def describe(root: Element, path: Path, repairs: Repairs) -> Description:
+    return _describe(root, path, repairs, count(1))
+
+
+def _describe(root: Element, path: Path, repairs: Repairs, attached: Iterator[int]) -> Description:
+    """The engine cannot read <attach>, so each becomes an empty link that gets its model after."""
+    expand_includes(root, path)
     digest = _digest(root)
-    _check_size(root)
-    keyframes = {
-        key.get("name", f"key {i}"): numbers(key, "qpos")
-        for i, key in enumerate(root.iterfind("keyframe/key"))
+    files = {
+        m.get("name") or Path(m.get("file", "")).stem: m.get("file", "")
+        for m in root.iterfind("asset/model")
     }
+    etree.strip_elements(root, "model")
+    parts = []
+    for attach in list(root.iter("attach")):
+        if (index := next(attached)) > MAX_ATTACHED:
+            raise ModelError(f"it attaches more than {MAX_ATTACHED} models, or does so in a cycle")
+        model, body, prefix = attach.get("model", ""), attach.get("body"), attach.get("prefix", "")
+        file = path.parent / files.get(model, model)
+        part = _describe(read_xml(file), file, repairs, attached)
+        attach.clear()
+        attach.tag, attach.attrib["name"] = "body", (mount := f"attachment_{index}")
+        parts.append((mount, part, body, prefix))
+    whole = _parse(root, path.parent, digest, repairs)
+    for attachment in parts:
+        _attach(whole, *attachment)
+    return whole
+
+
+def _parse(root: Element, folder: Path, digest: str, repairs: Repairs) -> Description:
+    _check_size(root)
+    keys = root.findall("keyframe/key")[:1] + root.findall("keyframe/key[@name='home']")[:1]
+    keyframes = {key.get("name", "without a name"): numbers(key, "qpos") for key in keys}
     speed_limits = {
         name.removeprefix(SPEED_LIMIT): number(numeric, "data")
         for numeric in root.iterfind("custom/numeric")
@@ -65,11 +97,38 @@ def describe(root: Element, folder: Path, repairs: Repairs) -> Description:
         repairs.add("The engine ignores", *(field.replace("@", " ") for field in ignored))
     return Description(
         world=world,
-        keyframes=keyframes,
+        keyframes={key: _read_keyframe(Tree(world), qpos) for key, qpos in keyframes.items()},
         speed_limits=speed_limits,
         missing_meshes=missing_meshes,
         digest=digest,
     )
+
+
+def _attach(
+    whole: Description, mount: str, part: Description, body: str | None, prefix: str
+) -> None:
+    with failures_as(ModelError, f"the engine cannot attach {body or 'a model'}"):
+        whole.world.attach(part.world, mount, body, other_prefix=prefix)
+    whole.speed_limits |= {prefix + name: speed for name, speed in part.speed_limits.items()}
+    whole.missing_meshes |= {prefix + name: file for name, file in part.missing_meshes.items()}
+    for key, positions in part.keyframes.items():
+        whole.keyframes.setdefault(key, {}).update((prefix + j, q) for j, q in positions.items())
+    whole.digest += part.digest
+
+
+def _read_keyframe(tree: Tree, qpos: Array) -> dict[str, Array]:
+    """Split MJCF's qpos by joint, or by link for a free body. What it leaves out is not set."""
+    sizes = {}
+    for root, body in tree.bodies.items():
+        if body.free is not None:
+            sizes[root] = 7
+        sizes |= {j: 4 if tree.is_ball(j) else 1 for j in tree.joints_of(tree.subtree(root))}
+    parts = dict(zip(sizes, np.split(qpos, np.cumsum(list(sizes.values()))), strict=False))
+    parts = {name: part for name, part in parts.items() if len(part) == sizes[name]}
+    for part in parts.values():
+        if len(part) > 1:
+            part[-4:] = frames.unit(np.roll(part[-4:], -1))
+    return parts
 
 
 def _digest(root: Element) -> str:
@@ -130,5 +189,5 @@ def _locate_assets(root: Element, folder: Path, repairs: Repairs) -> dict[str, s
                 asset.attrib.update({"builtin": "flat", "width": "1", "height": "1"})
                 repairs.add("Left out missing textures", sought)
             else:
-                raise ModelError(f"cannot find {sought}")
+                raise ModelError(f"there is no {sought}")
     return missing_meshes

@@ -15,7 +15,6 @@ Positions = dict[str, float]  # by hinge or slider
 Pair = tuple[str, str]  # of links, in order; "" is the world
 
 _GRID = np.array(list(product([0, 0.5, 1], repeat=3)))
-_TOUCH = 2e-4  # m; shapes that overlap by less only touch
 _STEP = 0.002
 _CLOSING_STEPS = 400
 
@@ -83,7 +82,7 @@ class Probe:
         pairs = (
             sorted([self._link_of[c.collider_index_a], self._link_of[c.collider_index_b]])
             for c in self.data.low.get_contacts()
-            if c.depth < -_TOUCH
+            if c.depth < 0
         )
         return {(a, b) for a, b in pairs}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from motrix_workbench.errors import ModelError
 from motrix_workbench.sim.engine import chatter, failures_as, msd
-from motrix_workbench.sim.loading.load import free_poses
+from motrix_workbench.sim.loading.home import free_poses
 from motrix_workbench.sim.loading.tree import Tree, collides, unused_name
 from motrix_workbench.sim.loading.visuals import collect_visuals
 from motrix_workbench.sim.robot import Arm, Robot

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from motrix_workbench.errors import InputError, ModelError
 from motrix_workbench.sim.loading.document import Element, read_xml
-from motrix_workbench.sim.loading.includes import expand_includes
 from motrix_workbench.sim.loading.macros import expand_macros, has_macros
 from motrix_workbench.sim.loading.packages import Packages
 from motrix_workbench.sim.loading.repairs import Repairs
@@ -29,7 +28,6 @@ def read_as_mjcf(
     root = read_xml(path)
     if root.tag in ("mujoco", "mujocoinclude"):
         root.tag = "mujoco"
-        expand_includes(root, path)
         return root, False
     if root.tag != "robot":
         raise ModelError(f"its root element is <{root.tag!s}>; MJCF has <mujoco> and URDF <robot>")

@@ -114,6 +114,22 @@ def approach(probe: Probe, chain: Chain) -> Array:
     return axis * np.sign(along) if abs(along) > 0.5 else frames.nearest_axis(lead)
 
 
+def reach(probe: Probe, chain: Chain) -> float:
+    """The length of the arm from its first hinge, with its sliders drawn out."""
+    tree = probe.tree
+    first = next((i for i, joint in enumerate(chain.joints) if tree.is_hinge(joint)), 0)
+    tool = frames.to_parent(probe.pose(chain.link), chain.offset[:3])
+    # The first link mostly lies along its hinge, where it adds nothing.
+    points = [*map(probe.anchor, chain.joints[first:]), tool]
+    legs = np.diff(points, axis=0)
+    axis = rotations.rotate(
+        probe.pose(tree.link_of[chain.joints[first]])[3:], tree.joints[chain.joints[first]].axis
+    )
+    legs[0] -= axis * (legs[0] @ axis)
+    travel = [np.ptp(tree.limits(j)) for j in chain.joints[first:] if not tree.is_hinge(j)]
+    return max(float(rotations.norm(legs).sum() + np.minimum(travel, 1).sum()), 0.05)
+
+
 def _own_joints(tree: Tree, links: list[str]) -> list[list[str]]:
     """For each link, the joints that move it and none of the others."""
     chains = [tree.chain(link) for link in links]

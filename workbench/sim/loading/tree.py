@@ -9,11 +9,15 @@ import numpy as np
 from motrix_workbench.sim.engine import msd
 
 
-def bounds(span: msd.Range | None) -> tuple[float, float]:
+def span(lower: float, upper: float) -> msd.Range:
+    return msd.Range(lower, upper)  # type: ignore[call-arg]
+
+
+def bounds(limits: msd.Range | None) -> tuple[float, float]:
     """The ends of a range. The engine shows them only in its text."""
-    if span is None:
+    if limits is None:
         return -np.inf, np.inf
-    lower, upper = re.findall(r": ([^,\s]+)", repr(span))
+    lower, upper = re.findall(r": ([^,\s]+)", repr(limits))
     return float(lower), float(upper)
 
 

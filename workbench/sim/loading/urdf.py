@@ -60,7 +60,7 @@ class _Converter:
             if links.setdefault(link.get("name", ""), link) is not link:
                 self.repairs.add("Used the first of links with one name", link.get("name", ""))
         if not links:
-            raise ModelError("it has no links")
+            raise ModelError("the URDF has no links")
         if len(links) > MAX_LINKS:
             raise ModelError(f"it has {len(links)} links; the limit is {MAX_LINKS}")
         return links

@@ -1,4 +1,4 @@
-"""What our tasks share: a goal, and the price of effort."""
+"""What our tasks share: measures of distance, and the price of effort and motion."""
 
 import numpy as np
 
@@ -21,7 +21,12 @@ class GoalTask(Task):
         """Torque beyond gravity's, as a share of each joint's limit."""
         return np.square((truth["joint_torque"] - truth["bias"]) / self.arm.limits.torque).mean(1)
 
-    @reward(-0.1, rl_only=True)
+    @reward(-0.3)
+    def motion(self, truth: Terms) -> Array:
+        """The tool's speed, with a radian counted as 10 cm."""
+        return length(truth["ee_twist"][:, :3]) + 0.1 * length(truth["ee_twist"][:, 3:])
+
+    @reward(-0.2, rl_only=True)
     def action_rate(self, truth: Terms) -> Array:
         memory, space = self.env.memory, self.env.action_space
         change = 2 * (memory["action"] - memory["previous_action"]) / (space.high - space.low)

@@ -1,9 +1,12 @@
+from typing import ClassVar
+
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.envs.spaces import POSITION, Term
 from motrix_workbench.envs.task import Terms, reward
 from motrix_workbench.envs.tasks.common import closeness, length
-from motrix_workbench.envs.tasks.tabletop import TabletopTask, around
+from motrix_workbench.envs.tasks.tabletop import UP, TabletopTask, around
 from motrix_workbench.errors import InputError
 from motrix_workbench.sim.robot import Arm
 
@@ -17,7 +20,11 @@ class Lift(TabletopTask):
     episode_seconds = 6.0
     goal_radius = 0.02
     object_name = "cube"
-    looks = f'density="{_DENSITY}" rgba="0.95 0.75 0.2 1"'
+    surface = f'density="{_DENSITY}" rgba="0.95 0.75 0.2 1"'
+    terms: ClassVar[dict[str, Term]] = TabletopTask.terms | {
+        "grasp_miss": POSITION,
+        "grasp": Term.of(("between", "held")),
+    }
 
     @classmethod
     def half_size(cls, arm: Arm) -> Array:
@@ -31,7 +38,7 @@ class Lift(TabletopTask):
         """The goal is 10 to 25% of the arm's reach above the floor."""
         count = len(dof_pos)
         self.place(rng, dof_pos, self.centre + self.reach * around(rng, count, 0, 0.12))
-        goal = around(rng, count, 0, 0.12) + rng.uniform(0.10, 0.25, (count, 1)) * [0, 0, 1]
+        goal = around(rng, count, 0, 0.12) + rng.uniform(0.10, 0.25, (count, 1)) * UP
         return {"goal_pos": self.centre + self.reach * goal}
 
     def _yaw_origin(self, fingers: Array) -> Array:
@@ -41,7 +48,7 @@ class Lift(TabletopTask):
         terms = super().observe(arms, dof_pos, dof_vel)
         half = float(self.half[0])
         # The cube belongs a little above the very tips. Missing it sideways counts double.
-        miss = (terms["tips_to_object"] + 0.4 * half * terms["pointing"]) * np.float32([2, 2, 1])
+        miss = (terms["tips_to_object"] + 0.4 * half * terms["pointing"]) * (2 - UP)
         between = np.clip(2 - length(miss) / (0.8 * half), 0, 1)
         weight = 9.81 * _DENSITY * (2 * half) ** 3
         squeeze = np.minimum(arms["grip_force"][:, 0] / (_FIRM * weight), 1)
@@ -52,10 +59,10 @@ class Lift(TabletopTask):
         miss = truth["grasp_miss"]
         return closeness(miss, 2 * self.half[0]) - 2 * length(miss) / self.reach
 
-    @reward(0.15)
-    def square_on(self, truth: Terms) -> Array:
-        """The fingers face two sides of the cube."""
-        return truth["object_yaw"][:, 1]
+    @reward(-0.5)
+    def askew(self, truth: Terms) -> Array:
+        """0 when the fingers face two sides of the cube, and 1 when they face two edges."""
+        return np.abs(np.arctan2(*truth["object_yaw"].T)) / np.pi
 
     @reward(1.0)
     def fingers(self, truth: Terms) -> Array:

@@ -13,7 +13,7 @@ class Push(TabletopTask):
     episode_seconds = 8.0
     goal_radius = 0.02
     object_name = "block"
-    looks = 'density="600" friction="0.5" priority="1" rgba="0.25 0.6 0.95 1"'
+    surface = 'density="600" friction="0.5" rgba="0.25 0.6 0.95 1"'
 
     @classmethod
     def half_size(cls, arm: Arm) -> Array:
@@ -45,9 +45,10 @@ class Push(TabletopTask):
         astray = np.hypot(np.maximum(np.abs(along + 1.45 * side) - 0.25 * side, 0), across)
         raised = 2.5 * height * np.clip(2 * astray / side - 1, 0, 1)
         climb = np.abs(tips[:, 2] + 0.2 * height - raised)
-        # At the goal no side is behind the block.
+        # At the goal no side is behind the block, and it is enough to stay near.
         needed = np.clip(2 * left / self.goal_radius - 0.7, 0, 1)
-        return needed * (astray + 0.6 * climb) / self.reach
+        away = np.maximum(length(tips) - 2.2 * side, 0)
+        return (needed * (astray + 0.6 * climb) + (1 - needed) * away) / self.reach
 
     @reward(-0.5)
     def open_hand(self, truth: Terms) -> Array:

@@ -32,4 +32,5 @@ class Reach(GoalTask):
 
     @reward(1.0)
     def near_goal(self, truth: Terms) -> Array:
-        return closeness(truth["tool_to_goal"], 0.05)
+        offset = truth["tool_to_goal"]
+        return closeness(offset, 0.05) - 2 * length(offset) / self.arm.spec.reach

@@ -8,13 +8,14 @@ from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs.spaces import POSITION, ROTATION, Term
 from motrix_workbench.envs.task import Terms, reward
-from motrix_workbench.envs.tasks.common import GoalTask, length
+from motrix_workbench.envs.tasks.common import GoalTask, closeness, length
 from motrix_workbench.errors import InputError
 from motrix_workbench.sim.robot import Arm, Robot
 
 if TYPE_CHECKING:
     from motrix_workbench.envs.env import Env
 
+UP = np.array([0, 0, 1], np.float32)
 _NO_FINGERS = np.array([0, 0, 0, 0, 0, 0, 1], np.float32)  # the tool itself stands for the tips
 
 
@@ -29,7 +30,7 @@ class TabletopTask(GoalTask):
     """Distances are in the arm's reach and sizes in its gripper's width, so any arm fits."""
 
     object_name: ClassVar[str]
-    looks: ClassVar[str]  # further MJCF attributes of the box
+    surface: ClassVar[str]  # further MJCF attributes of the box
     terms: ClassVar[dict[str, Term]] = {
         "object_pos": POSITION,
         "object_quat_xyzw": ROTATION,
@@ -57,8 +58,10 @@ class TabletopTask(GoalTask):
             )
         pos = f"{x + arm.reach / 2:.4f} {y:.4f} {robot.floor_height + half[2]:.4f}"
         size = " ".join(f"{side:.4f}" for side in half)
+        # With the default soft contact, an arm presses a light box into the floor and shoots it out.
         return f"""<mujoco><worldbody><body name="{cls.object_name}" pos="{pos}"><freejoint/>
-            <geom name="{cls.object_name}" type="box" size="{size}" {cls.looks}/>
+            <geom name="{cls.object_name}" type="box" size="{size}" {cls.surface}
+                priority="1" solimp="0.99 0.995 0.001" solref="0.015 1"/>
             </body></worldbody></mujoco>"""
 
     def __init__(self, env: "Env"):
@@ -78,13 +81,13 @@ class TabletopTask(GoalTask):
 
     def place(self, rng: np.random.Generator, dof_pos: Array, pos: Array) -> None:
         """Put the object there, with any yaw."""
-        yaw = rng.uniform(-np.pi, np.pi, (len(pos), 1)) * [0, 0, 1]
+        yaw = rng.uniform(-np.pi, np.pi, (len(pos), 1)) * UP
         dof_pos[:, self.body.pos_index] = np.hstack([pos, rotations.from_rotvec(yaw)])
 
     def observe(self, arms: Terms, dof_pos: Array, dof_vel: Array) -> Terms:
         pose, goal = dof_pos[:, self.body.pos_index], self.env.memory["goal_pos"]
         tool = rotations.to_matrix(arms["ee_quat_xyzw"])
-        tips = arms["ee_pos"] + tool @ (self._tips[:3] - np.float32(self.env.tool.offset))
+        tips = arms["ee_pos"] + tool @ (self._tips[:3] - self.env.tool.offset)
         fingers = tool @ self._finger_axes
         yaw = 4 * (_heading(pose[:, 3:]) - self._yaw_origin(fingers))
         return {
@@ -112,7 +115,12 @@ class TabletopTask(GoalTask):
     @reward(-1.0)
     def tilt(self, truth: Terms) -> Array:
         """About the angle by which the fingers miss pointing down."""
-        return length(truth["pointing"] + np.float32([0, 0, 1]))
+        return length(truth["pointing"] + UP)
+
+    @reward(-1.0)
+    def pressing(self, truth: Terms) -> Array:
+        """The net force on the hand, from 0 to 1; 50 N count a half."""
+        return 1 - closeness(truth["contact_force"], 50.0)
 
 
 def _heading(quat: Array) -> Array:

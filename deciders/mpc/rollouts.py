@@ -1,0 +1,51 @@
+"""Candidates tried in a twin of the env, through its action term and on its task's reward."""
+
+from typing import Any
+
+import numpy as np
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.deciders.mpc.plan import STEP, Request
+from motrix_workbench.envs import Env, make
+
+SIM_DT = 0.015
+# The planner foresees no shove, and its model has none of the faults that the user injects.
+_UNKNOWN = ("shove", "past_states")
+
+
+class Rollouts:
+    """`source` is the `env.source` of the env to plan for."""
+
+    def __init__(self, source: dict[str, Any]):
+        self.env = make(**source, ctrl_dt=STEP, sim_dt=SIM_DT, exact=False)
+        self._controller: tuple[Any, int] | None = None
+
+    def start(self, request: Request) -> None:
+        """Put `samples` copies of each env in the requested state."""
+        env, worlds = self.env, len(request.snapshot["dof_pos"]) * request.settings.samples
+        if worlds != env.num_envs:  # on the same scene: loading a robot again takes seconds
+            env = self.env = type(env)(
+                env.scene, type(env.task), num_envs=worlds, ctrl_dt=STEP, exact=False
+            )
+            self._controller = None
+        if (request.controller, request.revision) != self._controller:
+            env.set_controller(request.controller)
+            self._controller = request.controller, request.revision
+        env.settings.update(
+            {
+                name: value
+                for name, value in request.env_settings.items()
+                if name in env.settings.tunables
+                and not name.startswith("faults.")
+                and value != env.settings[name]
+            }
+        )
+        env.restore({k: rows for k, rows in request.snapshot.items() if k not in _UNKNOWN})
+
+    def run(self, actions: Array) -> tuple[Array, Array, Array]:
+        """For (worlds, steps, action): mean rewards a second, failures, and the tool's paths."""
+        env = self.env
+        states = [env.state, *(env.step(step) for step in actions.swapaxes(0, 1))]
+        rewards = np.mean([state.task_reward for state in states[1:]], axis=0) / STEP
+        failed = np.any([state.terminated for state in states], axis=0)
+        return rewards, failed, np.stack([s.obs.privileged["ee_pos"] for s in states], axis=1)

@@ -46,10 +46,15 @@ def default_weights(jacobian: Array) -> tuple[float, ...]:
 
 
 @lru_cache(maxsize=16)
+def firm_rows(weights: tuple[float, ...]) -> Array:
+    return np.array(weights) >= max(weights) / 2
+
+
+@lru_cache(maxsize=16)
 def _rows(weights: tuple[float, ...], reach: float) -> tuple[Array, Array | None]:
     """The scale of each row, and the rows that must be met if that is not all of them."""
     relative = np.array(weights) / (max(weights) or 1)
-    firm = np.flatnonzero(relative >= relative.max() / 2)
+    firm = np.flatnonzero(firm_rows(weights))
     scale = (relative / np.repeat([reach, 1], 3)).astype(np.float32)
     return scale[:, None], firm if len(firm) < 6 else None
 

@@ -21,3 +21,10 @@ class SimulationError(WorkbenchError, RuntimeError):
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     return InputError(f"unknown {kind} {name!r}; choose from: {', '.join(valid)}")
+
+
+def missing_extra(what: str, extra: str) -> InputError:
+    return InputError(
+        f"{what} needs the {extra} extra: in the project's folder, run "
+        f"`uv run --extra {extra} motrix-workbench ...`, or `pip install '.[{extra}]'`"
+    )

@@ -1,8 +1,10 @@
 """Users' own code, named as `file.py:Name` or by an entry point."""
 
 import sys
+import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -60,3 +62,31 @@ def _run(path: Path) -> ModuleType:
         summary = traceback.format_exception_only(error)[-1].strip()
         raise PluginError(f"{path} failed to load: {summary}") from error
     return module
+
+
+class FileWatch:
+    """Tells which of some names have had their file saved."""
+
+    def __init__(self, specs: Iterable[str], period: float = 0.25):
+        self._files = {spec: file for spec in specs if (file := source_file(spec))}
+        self._period, self._next_look = period, 0.0
+        self._reported = self._seen = self._stamps()
+
+    def changed(self) -> list[str]:
+        if time.monotonic() < self._next_look:
+            return []
+        self._next_look = time.monotonic() + self._period
+        earlier, self._seen = self._seen, self._stamps()
+        # The same twice running, so that a file is not read while it is being written.
+        settled = {spec: stamp for spec, stamp in self._seen.items() if stamp == earlier.get(spec)}
+        changed = [spec for spec, stamp in settled.items() if stamp != self._reported.get(spec)]
+        self._reported = self._reported | settled
+        return changed
+
+    def _stamps(self) -> dict[str, tuple[int, int]]:
+        stamps = {}
+        for spec, file in self._files.items():
+            with suppress(OSError):  # some editors save by deleting and renaming
+                status = file.stat()
+                stamps[spec] = status.st_mtime_ns, status.st_size
+        return stamps

@@ -76,10 +76,11 @@ class ServoTerm(ActionTerm):
     """A term whose `process` ends by calling `hold` with a command."""
 
     def hold(self, command: JointCommand) -> None:
-        self._command, self.arm.status = command, command.status
+        self.arm.command, self.arm.status = command, command.status
 
     def apply(self) -> None:
-        self.arm.set_torque(self._command.torque(self.arm.joint_vel()))
+        if self.arm.command:
+            self.arm.set_torque(self.arm.command.torque(self.arm.joint_vel()))
 
 
 class TaskSpaceTerm(ServoTerm):
@@ -165,6 +166,10 @@ class JointTerm(ServoTerm):
     def gain(self) -> float:
         """Joint speed for each unit of position error."""
         return max(min(self.settings.gain, 1 / self.arm.ctrl_dt), 1.0)
+
+    def actions_for(self, joint_vel: Array) -> Array:
+        """The actions that make the joints move at that velocity."""
+        return self.arm.state.joint_pos + joint_vel / self.gain - self.offset
 
     def process(self, actions: Array) -> None:
         arm, state, status = self.arm, self.arm.state, Status.free(len(actions))

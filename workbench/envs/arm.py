@@ -7,6 +7,7 @@ import numpy as np
 from motrix_workbench.controllers import (
     ArmState,
     DampedLeastSquares,
+    JointCommand,
     SolverSettings,
     Status,
     Target,
@@ -14,7 +15,7 @@ from motrix_workbench.controllers import (
     rotations,
 )
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.least_squares import default_weights
+from motrix_workbench.controllers.least_squares import default_weights, firm_rows
 from motrix_workbench.envs import spaces
 from motrix_workbench.envs.spaces import Term
 from motrix_workbench.settings import Settings
@@ -45,11 +46,17 @@ class ArmHandle:
         self.ctrl_dt, self.sim_dt = ctrl_dt, sim.scene.sim_dt
         self.home = home  # a batch of one
         self.status = Status.free(sim.num_worlds)
+        self.command: JointCommand | None = None  # of the last step, if its term has one
         weights = SolverSettings(weights=default_weights(home.jacobian[0]))
         self.solver = DampedLeastSquares(
             self.limits, ctrl_dt, settings.add(f"solver{suffix}", weights)
         )
         self._memory = memory
+
+    @property
+    def firm_rows(self) -> Array:
+        """Which of the six axes must be met; the others yield to them."""
+        return firm_rows(self.solver.settings.weights)
 
     def __getitem__(self, name: str) -> Array:
         """Something that this arm keeps between steps. Snapshots hold all of it."""

@@ -1,6 +1,6 @@
 """A batch of arms, a task, and the action terms between a decider and the physics."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any, ClassVar
 
@@ -21,7 +21,7 @@ from motrix_workbench.envs.observations import (
 from motrix_workbench.envs.sensing import Faults, Sensors, ToolSettings, offset_tool
 from motrix_workbench.envs.spaces import ActionSpace, Term
 from motrix_workbench.envs.task import Task, Terms
-from motrix_workbench.errors import InputError
+from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.settings import Settings, Value
 from motrix_workbench.sim.kinematics import Kinematics, read_arm
 from motrix_workbench.sim.scene import Scene
@@ -40,6 +40,7 @@ class Env:
     """
 
     task_type: ClassVar[type[Task]] = Task  # what a subclass that `make` is given runs
+    controllers: ClassVar[Mapping[str, Callable[..., ActionTerm]]] = CONTROLLERS
     state: State  # the latest
     source: dict[str, Any]  # the arguments for `make` that give this task and robot again
 
@@ -62,6 +63,7 @@ class Env:
         self.sim, self.kinematics = Simulation(scene, num_envs), Kinematics(scene)
         self.memory: dict[str, Array] = {}
         self.settings = Settings()
+        self.unavailable: dict[str, str] = {}  # what this env cannot do, and why
 
         homes = self.kinematics.arms(scene.home_pos[None], self.sim.dof_vel[:1])
         self.arms = [
@@ -155,7 +157,7 @@ class Env:
     def set_controller(self, controller: Controller) -> None:
         """Swap the arms' action term between two steps. The target and the grip stay."""
         build = (
-            plugins.resolve("controller", controller, CONTROLLERS)
+            plugins.resolve("controller", controller, self.controllers)
             if isinstance(controller, str)
             else controller
         )
@@ -189,8 +191,11 @@ class Env:
                 arm.anchor()
         return self.refresh()
 
-    def shove(self, link: int, force: Array, seconds: float = 0.1) -> None:
-        """Push a link of every env with a world-frame force; a tool link at its tool point."""
+    def shove(self, body: str | None, force: Array, seconds: float = 0.1) -> None:
+        """Push a free body, or else the tool, with a world-frame force in every env."""
+        if body is not None and body not in self.scene.free_bodies:
+            raise unknown("object", body, self.scene.free_bodies)
+        link = self.arms[0].chain.tool_link if body is None else self.scene.link_names.index(body)
         row = np.array([link, round(seconds / self.scene.sim_dt), *force], np.float32)
         self.memory["shove"] = np.tile(row, (self.num_envs, 1))
 

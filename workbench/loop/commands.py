@@ -3,8 +3,11 @@
 `source` names a device in words for people, such as "tab 2" or "terminal". `arm` is an index.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Literal
+
+from motrix_workbench.errors import InputError
 
 Vector = tuple[float, ...]
 Topic = Literal["jacobian", "check", "null_space", "belief", "contacts", "reachability", "plan"]
@@ -185,6 +188,24 @@ PAD_BUTTONS = (
     *("a", "b", "x", "y", "lb", "rb", "back", "start", "left_stick", "right_stick"),
     *("up", "down", "left", "right"),
 )
+
+
+_LENGTHS = {"pos": 3, "quat_xyzw": 4, "axes": len(PAD_AXES)}
+
+
+def validate(command: Command, arms: int) -> None:
+    """Values from a page can be anything."""
+    kind = type(command).__name__
+    for name, value in vars(command).items():
+        if name in _LENGTHS and len(value) != _LENGTHS[name]:
+            raise InputError(f"{kind}: {name} must have {_LENGTHS[name]} numbers")
+        numbers = value if name in _LENGTHS else [value] * isinstance(value, float)
+        if not all(abs(number) < 1e9 for number in numbers):
+            raise InputError(f"{kind}: {name} is {value}")
+        if name == "quat_xyzw" and math.hypot(*value) < 1e-6:
+            raise InputError(f"{kind}: the quaternion is zero")
+        if name == "arm" and value not in range(arms):
+            raise InputError(f"{kind}: there is no arm {value}")
 
 
 @dataclass(frozen=True)

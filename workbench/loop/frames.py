@@ -103,6 +103,7 @@ class Frame:
 
     time: float  # s of simulated time: it runs on through resets, and goes back on a rewind
     values: Array | None  # as `Layout.signals`; None if no tick ran
+    past: tuple[Array, Array] | None = None  # times and values that replace the history
     link_poses: Array  # (links, 7)
     arms: tuple[ArmFrame, ...]
     goal_pos: Array | None

@@ -41,6 +41,12 @@ class History:
             self._times[self._count], self._values[self._count] = time, values
             self._count += 1
 
+    def replace(self, times: Array, values: Array) -> None:
+        with self._lock:
+            self._count, self.abandoned = len(times), None
+            self._times[: self._count], self._values[: self._count] = times, values
+            self.generation += 1
+
     def between(self, names: Sequence[str], start: float, end: float) -> tuple[Array, Array]:
         """Times in (start, end] and values (times, names); NaN where a signal was not measured."""
         with self._lock:

@@ -101,6 +101,8 @@ class Link:
                 self.history = History(names, message.ctrl_dt)
             self.layout = message
         else:
+            if message.past is not None:
+                self.history.replace(*message.past)
             if message.values is not None:
                 self.history.append(message.time, message.values)
             if message.settings is not None:

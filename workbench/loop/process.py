@@ -51,7 +51,9 @@ class Outbox:
             topic: UNCHANGED if view is not None and view is getattr(self._views, topic) else view
             for topic, view in vars(frame.views).items()
         }
-        self._put(replace(frame, views=Views(**views), events=self._events, settings=self._settings))
+        self._put(
+            replace(frame, views=Views(**views), events=self._events, settings=self._settings)
+        )
         self._views, self._events, self._settings = frame.views, (), None
 
     def _put(self, message: Layout | Frame) -> None:

@@ -25,9 +25,11 @@ class Kinematics:
             options.disable_contacts = were_off
         return [read_arm(chain, scratch, dof_pos, dof_vel) for chain in self.scene.chains]
 
-    def tool(self, chain: Chain, joint_pos: Array) -> tuple[Array, Array]:
-        """Pose (batch, 7) and Jacobian (batch, 6, n), with all other joints at home."""
-        dof_pos = np.tile(self.scene.home_pos, (len(joint_pos), 1))
+    def tool(
+        self, chain: Chain, joint_pos: Array, others: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Pose (batch, 7) and Jacobian (batch, 6, n), with other joints at `others` or home."""
+        dof_pos = np.tile(self.scene.home_pos if others is None else others, (len(joint_pos), 1))
         dof_pos[:, chain.pos_index] = joint_pos
         data = self._worlds(dof_pos).data
         self.scene.model.forward_kinematic(data)

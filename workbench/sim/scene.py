@@ -94,6 +94,11 @@ class Scene:
             [robot.home_ctrl.get(str(name), 0.0) for name in model.actuator_names], np.float32
         )
 
+    def mass(self, link: str) -> float:
+        """Of a link and all that hangs on it."""
+        links = self.model.links
+        return sum(links[index].mass for index in _subtree(links[self.link_names.index(link)]))
+
 
 def _add_contact_sensors(world: msd.World) -> list[str]:
     """A sensor watches two named trees, so the world's own shapes move to a fixed link."""

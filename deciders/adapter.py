@@ -1,0 +1,94 @@
+"""Lets a decider that gives twists drive an env with any other action."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from motrix_workbench.controllers import Target, at_rest, track
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.deciders.base import Decider, twist_columns
+from motrix_workbench.envs import ActionSpace, Env, IkTerm, Observation
+from motrix_workbench.envs.actions import TASK_SPACES, GripperTerm
+from motrix_workbench.errors import InputError
+
+
+def twist_space(env: Env) -> ActionSpace:
+    parts = [
+        (space, arm.suffix)
+        for arm in env.arms
+        for space in [TASK_SPACES["twist"], *[GripperTerm.action_space] * bool(arm.gripper)]
+    ]
+    return reduce(lambda joined, part: joined.extended(*part), parts[1:], parts[0][0])
+
+
+class Adapter:
+    """Follows the env's controller from step to step. Under a joint-space one it runs our IK law
+    here, outside the env, with a target of its own."""
+
+    def __init__(self, env: Env):
+        self._env, self._space, self._columns = env, twist_space(env), twist_columns(env)
+        self._ik = [IkTerm(arm) for arm in env.arms]
+        self._targets: list[Target] | None = None
+        self.twists = [np.zeros(6, np.float32) for _ in env.arms]  # last asked of the first env
+
+    def restart(self) -> None:
+        self._targets = None
+
+    def act(self, decider: Decider, obs: Observation) -> Array:
+        env, space = self._env, self._env.action_space
+        if getattr(decider, "action_kind", None) != "twist":
+            self.restart()
+            actions = space.checked(decider.act(obs), env.num_envs)
+            self.twists = [arm["target_twist"][0] for arm in env.arms]
+            if space.names == self._space.names:
+                self.twists = [actions[0, columns][:6] for columns in self._columns]
+            return actions
+        if space.kind == "joint":
+            obs = self._with_own_targets(obs)
+        twists = self._space.checked(decider.act(obs), env.num_envs)
+        self.twists = [twists[0, columns][:6] for columns in self._columns]
+        if space.kind == "joint":
+            return self._through_ik(twists, getattr(decider, "joint_velocity", lambda arm: None))
+        self.restart()
+        if space.kind != "twist":
+            raise InputError(f"it gives twists, and the env's action is {space.meaning}")
+        return twists if space.names == self._space.names else self._by_name(twists)
+
+    def _by_name(self, twists: Array) -> Array:
+        """What else the action holds, such as a stiffness, stays at zero."""
+        names = self._env.action_space.names
+        actions = np.zeros((len(twists), len(names)), np.float32)
+        for column, name in enumerate(self._space.names):
+            if name in names:
+                actions[:, names.index(name)] = twists[:, column]
+        return actions
+
+    def _with_own_targets(self, obs: Observation) -> Observation:
+        arms = self._env.arms
+        self._targets = self._targets or [at_rest(arm.state, arm["posture"]) for arm in arms]
+        own = {}
+        for arm, target in zip(arms, self._targets, strict=True):
+            own[f"target_pos{arm.suffix}"] = target.pos
+            own[f"target_quat_xyzw{arm.suffix}"] = target.quat_xyzw
+        return replace(obs, controller=obs.controller | own)
+
+    def _through_ik(self, twists: Array, direct: Callable[[int], Array | None]) -> Array:
+        env, actions = self._env, self._by_name(twists)
+        servos = [(term, at) for term, at in env.action_terms if hasattr(term, "actions_for")]
+        assert self._targets
+        for index, (arm, ik, (servo, at)) in enumerate(
+            zip(env.arms, self._ik, servos, strict=True)
+        ):
+            if (velocity := direct(index)) is not None:
+                self._targets[index] = at_rest(arm.state, arm["posture"])
+            else:
+                target = replace(self._targets[index], posture=arm["posture"])
+                twist = twists[:, self._columns[index]][:, :6]
+                command, self._targets[index] = track(
+                    ik.law, arm.state, target, twist, env.ctrl_dt, ik.leash
+                )
+                velocity = command.velocity
+            actions[:, at] = servo.actions_for(velocity)
+        return actions

@@ -1,0 +1,88 @@
+"""Scores any decider by the task's own reward and rule of success."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.deciders.adapter import Adapter
+from motrix_workbench.deciders.base import Decider
+from motrix_workbench.envs import Env, State
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """Arrays are (num_envs,)."""
+
+    time_to_success: Array  # s; NaN if there was none
+    returns: Array  # without RL-only terms
+    effort: Array  # RMS joint torque beyond gravity and Coriolis
+    decision: Array  # s of wall time for each decision, shared out over the batch
+
+    @property
+    def success(self) -> Array:
+        return ~np.isnan(self.time_to_success)
+
+
+@dataclass(frozen=True)
+class Score:
+    episodes: int
+    success_rate: float
+    success_interval: tuple[float, float]
+    mean_return: float
+    time_to_success_s: float | None  # the mean over the successes
+    effort_nm: float
+    decision_ms: float
+
+
+def run_episodes(
+    env: Env,
+    decider: Decider,
+    steps: int,
+    on_step: Callable[[], object] = lambda: None,
+    step: Callable[[Array], State] | None = None,
+) -> Episodes:
+    """One episode in each env, from the state that it is in. `step` may stand in for `env.step`."""
+    adapter, state, alive = Adapter(env), env.state, np.ones(env.num_envs, bool)
+    succeeded_at = np.full(env.num_envs, np.nan)
+    returns, squares, lengths, deciding = np.zeros((4, env.num_envs))
+    decider.reset(np.arange(env.num_envs))
+    for index in range(1, steps + 1):
+        started = time.perf_counter()
+        actions = adapter.act(decider, state.obs)
+        deciding += alive * (time.perf_counter() - started) / env.num_envs
+        state = (step or env.step)(actions)
+        truth = state.obs.privileged
+        returns += alive * state.task_reward
+        squares += alive * np.square(truth["joint_torque"] - truth["bias"]).mean(axis=1)
+        lengths += alive
+        succeeded_at[alive & state.success & np.isnan(succeeded_at)] = index * env.ctrl_dt
+        alive &= ~state.terminated
+        on_step()
+        if not alive.any():
+            break
+    return Episodes(succeeded_at, returns, np.sqrt(squares / lengths), deciding / lengths)
+
+
+def summarise(batches: Sequence[Episodes], count: int | None = None) -> Score:
+    """Of the first `count` episodes, or of all."""
+    columns = zip(*(vars(batch).values() for batch in batches), strict=True)
+    joined = Episodes(*(np.concatenate(column)[:count] for column in columns))
+    total, successes = len(joined.returns), int(joined.success.sum())
+    return Score(
+        episodes=total,
+        success_rate=successes / total,
+        success_interval=wilson_interval(successes, total),
+        mean_return=float(joined.returns.mean()),
+        time_to_success_s=float(np.nanmean(joined.time_to_success)) if successes else None,
+        effort_nm=float(joined.effort.mean()),
+        decision_ms=1000 * float(joined.decision.mean()),
+    )
+
+
+def wilson_interval(successes: int, total: int, z: float = 1.96) -> tuple[float, float]:
+    centre = (successes + z**2 / 2) / (total + z**2)
+    half = z * (successes * (total - successes) / total + z**2 / 4) ** 0.5 / (total + z**2)
+    return max(round(centre - half, 9), 0.0), min(round(centre + half, 9), 1.0)

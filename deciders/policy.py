@@ -1,0 +1,119 @@
+"""A trained network, run by onnxruntime."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.deciders.adapter import twist_space
+from motrix_workbench.envs import Env, Observation
+from motrix_workbench.errors import InputError
+
+_DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
+
+
+class Policy:
+    """Reads `obs.policy`, or those of its terms that the file's metadata lists."""
+
+    def __init__(self, path: Path, env: Env):
+        if not path.is_file():
+            raise InputError(f"{path}: no such file")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # its spinning workers would starve the loop
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors share no base class
+            raise InputError(
+                f"{path} is not a usable ONNX file: {str(error).splitlines()[0]}"
+            ) from None
+        inputs, metadata = (
+            self._session.get_inputs(),
+            self._session.get_modelmeta().custom_metadata_map,
+        )
+        if len(inputs) != 1 or inputs[0].type not in _DTYPES or len(inputs[0].shape) not in (1, 2):
+            found = ", ".join(f"{i.name} {i.type} {i.shape}" for i in inputs)
+            raise InputError(f"{path} must have one float input of (batch, width), not: {found}")
+        self._input = inputs[0]
+        try:
+            self._columns = _observed_columns(metadata, env)
+            self.action_kind = _checked_kind(metadata, env)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{path}: its metadata is malformed ({error})") from None
+
+        width = self._input.shape[-1]
+        if isinstance(width, int) and width != len(self._columns):
+            raise InputError(
+                f"{path} takes observations of shape {tuple(self._input.shape)}, and {env.name} "
+                f"gives {(env.num_envs, len(self._columns))}"
+            )
+        space = twist_space(env) if self.action_kind == "twist" else env.action_space
+        # An arm without a gripper can still run a policy whose last output is the grip.
+        spare = (
+            self.action_kind == "twist" and not env.arms[-1].gripper and "action_names" in metadata
+        )
+        given = self._run(np.zeros((env.num_envs, len(self._columns)))).shape
+        self._width = space.shape[0]
+        if given[1:] not in (space.shape, (self._width + spare,)):
+            raise InputError(
+                f"{path} gives actions of shape {given}, and {env.name} takes "
+                f"{(env.num_envs, *space.shape)}: {', '.join(space.names)}"
+            )
+
+    def reset(self, env_ids: Array) -> None:
+        pass
+
+    def act(self, obs: Observation) -> Array:
+        return self._run(obs.policy[:, self._columns])[:, : self._width]
+
+    def _run(self, rows: Array) -> Array:
+        name, shape = self._input.name, self._input.shape
+        rows = np.ascontiguousarray(rows, _DTYPES[self._input.type])
+        if len(shape) == 1:
+            return np.array([self._session.run(None, {name: row})[0] for row in rows])
+        size = shape[0] if isinstance(shape[0], int) else len(rows)
+        padded = np.resize(rows, (-(-len(rows) // size), size, rows.shape[1]))
+        return np.concatenate([self._session.run(None, {name: b})[0] for b in padded])[: len(rows)]
+
+
+def _observed_columns(metadata: dict[str, str], env: Env) -> Array:
+    layout, columns = env.policy_layout, np.arange(env.policy_layout.size)
+    if "observation_terms" not in metadata:
+        return columns
+    chosen = []
+    for name, width in json.loads(metadata["observation_terms"]):
+        if name not in layout.slices:
+            raise InputError(
+                f"it observes {name}, and {env.name} has only: {', '.join(layout.slices)}"
+            )
+        chosen.append(columns[layout.slices[name]])
+        if len(chosen[-1]) != width:
+            raise InputError(f"its {name} has shape ({width},), and the env's {chosen[-1].shape}")
+    return np.concatenate(chosen)
+
+
+def _checked_kind(metadata: dict[str, str], env: Env) -> str | None:
+    """ "twist" if the policy gives plain twists; None if it gives the env's own action."""
+    if (trained := metadata.get("env", env.name)) != env.name:
+        raise InputError(f"it was trained on {trained}, not on {env.name}")
+    if not np.isclose(period := float(metadata.get("ctrl_dt", env.ctrl_dt)), env.ctrl_dt):
+        raise InputError(f"it acts every {period} s, and the env every {env.ctrl_dt} s")
+    space, twists = env.action_space, twist_space(env).names
+    names = tuple(json.loads(metadata.get("action_names", "[]"))) or space.names
+    kind = metadata.get("action_kind", space.kind)
+    if kind == "twist" and (
+        names in (twists, (*twists, "grip"))
+        or ("action_names" not in metadata and kind != space.kind)
+    ):
+        return kind
+    if kind != space.kind or names != space.names:
+        meaning = metadata.get("action_meaning", kind)
+        raise InputError(
+            f"its action is {meaning} ({', '.join(names)}), "
+            f"and the env's is {space.meaning} ({', '.join(space.names)})"
+        )
+    return None

@@ -1,0 +1,60 @@
+"""Places that a person has sent an arm to, and the motion that gets it there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from motrix_workbench.controllers import rotations
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.envs import Observation
+from motrix_workbench.envs.actions import GRIP_RATE
+from motrix_workbench.envs.arm import ArmHandle
+
+_FASTEST = np.array([[0.6], [2.0]])  # m/s and rad/s, towards a gizmo
+_ARRIVED = 2e-5  # m or rad
+_JOINT_RATE = 8.0  # 1/s
+
+
+@dataclass
+class Goals:
+    """Of one arm. Each is dropped once it is reached."""
+
+    arm: ArmHandle
+    pose: Array | None = None
+    held: bool = False  # the gizmo, by the mouse
+    opening: float | None = None
+    joint_pos: Array | None = None  # kept, since joint positions hold best as they are
+    source: str = ""
+
+    def clear(self) -> None:
+        self.pose = self.opening = self.joint_pos = None
+        self.held = False
+
+    def twist(self, obs: Observation, smoothing: float) -> Array:
+        """A page sends a dragged gizmo only 20 times a second, so approach it gradually."""
+        if self.pose is None:
+            return np.zeros(6)
+        pos, quat = (
+            obs.controller[f"target_{part}{self.arm.suffix}"][0] for part in ("pos", "quat_xyzw")
+        )
+        error = rotations.pose_error(self.pose[:3], self.pose[3:], pos, quat)
+        if np.abs(error).max() < _ARRIVED and not self.held:
+            self.pose = None
+        halves = error.reshape(2, 3) / max(smoothing, self.arm.ctrl_dt)
+        return rotations.clip_norm(halves, _FASTEST).ravel()
+
+    def grip_rate(self) -> float:
+        if self.opening is None:
+            return 0.0
+        rate = (self.opening - self.arm["grip_target"][0, 0]) / (GRIP_RATE * self.arm.ctrl_dt)
+        if abs(rate) <= 1:
+            self.opening = None
+        return float(np.clip(rate, -1, 1))
+
+    def joint_velocity(self) -> Array | None:
+        if self.joint_pos is None:
+            return None
+        speed = self.arm.limits.speed
+        return (_JOINT_RATE * (self.joint_pos - self.arm.state.joint_pos)).clip(
+            -speed / 2, speed / 2
+        )

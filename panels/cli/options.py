@@ -1,0 +1,55 @@
+"""The flags that several commands share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import UseAppendAction, arg
+
+Tools = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
+Packages = Annotated[list[str], UseAppendAction, arg(metavar="NAME=DIR")]
+Names = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
+
+
+@dataclass(kw_only=True)
+class RunOptions:
+    env: Annotated[str | None, arg(metavar="NAME")] = None
+    """reach, push, lift, sandbox, file.py:Name or motrixlab:NAME. The default is reach, or
+    sandbox with --robot."""
+    robot: Annotated[str | None, arg(metavar="FILE")] = None
+    """An MJCF, URDF or xacro file, or a Menagerie name. The default is our own arm."""
+    ee: Tools = field(default_factory=list)
+    """The tool's site or link. Repeat it for several arms."""
+    package: Packages = field(default_factory=list)
+    """Where a URDF's package:// is."""
+    tool_offset: Annotated[tuple[float, float, float] | None, arg(metavar="X Y Z")] = None
+    """Moves the tool point, in metres along the tool's own axes."""
+    controller: Names = field(default_factory=list)
+    """ik (the default), osc, joint or file.py:Name."""
+    decider: Names = field(default_factory=list)
+    """teleop, policy, mpc, hold, FILE.onnx, FILE.mcap, FILE.csv or file.py:Name."""
+    seed: int = 0
+    config: Annotated[Path | None, arg(metavar="FILE")] = None
+    """A preset of settings and pad bindings."""
+
+
+@dataclass(kw_only=True)
+class RecordOptions:
+    record: Annotated[Path | None, arg(metavar="FILE")] = None
+    """Record to this MCAP file."""
+    overwrite: bool = False
+    """Let --record replace a file."""
+
+
+@dataclass(kw_only=True)
+class PanelOptions:
+    host: str = "127.0.0.1"
+    """Any host but loopback needs the token in the printed address."""
+    port: int = 8080
+    """If it is busy, the next free one is taken."""
+    browser: bool = True
+    """Open the page in a browser."""
+    terminal: bool = True
+    """Show the terminal UI, if there is a terminal."""
+    check_jacobian: Annotated[str | None, arg(metavar="file.py:function")] = None
+    """Check this function of the joint positions, in place of the Jacobian in use."""

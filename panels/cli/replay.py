@@ -1,0 +1,68 @@
+"""`motrix-workbench replay`"""
+
+import sys
+from pathlib import Path
+
+from tyro.conf import Positional
+
+from motrix_workbench.panels.cli.launch import start
+from motrix_workbench.panels.cli.options import Names, Packages, PanelOptions, RunOptions
+from motrix_workbench.panels.cli.view import show
+
+
+def replay(
+    file: Positional[Path],
+    panels: PanelOptions,
+    verify: bool = False,
+    start_at: float = 0.0,
+    env: str | None = None,
+    robot: str | None = None,
+    package: Packages = [],  # noqa: B006
+    controller: Names = [],  # noqa: B006
+    decider: Names = [],  # noqa: B006
+) -> int:
+    """Open a recording in the workbench. No code that it names is run, unless you name it too.
+
+    Args:
+        verify: Simulate its actions again, with no server. Exits with 1 at the first difference.
+        start_at: Verify from this many seconds in.
+        env: The env, if the recording was made with one of your own.
+        robot: The model, if it is not where the recording says.
+        package: Where a URDF's package:// is.
+        controller: A controller of your own that the recording used, or to go on under.
+        decider: A decider to go on under.
+    """
+    run = RunOptions(env=env, robot=robot, package=package, controller=controller, decider=decider)
+    if verify:
+        return _verify(file, start_at, run)
+    show(start(run, replay=file, check_jacobian=panels.check_jacobian), panels)
+    return 0
+
+
+def _verify(file: Path, start_at: float, run: RunOptions) -> int:
+    from motrix_workbench.errors import InputError
+    from motrix_workbench.panels.cli.assembly import package_folders
+    from motrix_workbench.panels.cli.output import progress_bar
+    from motrix_workbench.recording.format import engine_version
+    from motrix_workbench.recording.reader import Recording
+    from motrix_workbench.recording.verify import rebuild, verify
+
+    recording = Recording(file)
+    if not 0 <= start_at <= recording.seconds:
+        raise InputError(f"--start-at must be from 0 to {recording.seconds:g} s")
+    env = rebuild(recording, env=run.env, robot=run.robot, packages=package_folders(run.package))
+    header = recording.header
+    notes = {
+        "the file was never closed; what it holds is checked": not recording.whole,
+        f"the engine has changed: {header.engine} then, {engine_version()} now": header.engine
+        != engine_version(),
+        "our arm's model has changed since the recording": header.model_sha256
+        != env.scene.robot.sha256,
+    }
+    for note in (note for note, applies in notes.items() if applies):
+        print(f"note: {note}", file=sys.stderr)
+    with progress_bar() as bar:
+        moments = bar.track(recording.moments(start_at), recording.steps, description="Verifying")
+        verdict = verify(env, moments, run.controller)
+    print(verdict.difference or f"all {verdict.steps} ticks agree, bit for bit")
+    return int(bool(verdict.difference))

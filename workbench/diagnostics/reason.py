@@ -1,0 +1,101 @@
+"""Why is it not moving?"""
+
+import numpy as np
+
+from motrix_workbench.controllers import Limit, rotations
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.diagnostics.jacobian import joint_lines
+from motrix_workbench.diagnostics.views import Reason
+from motrix_workbench.envs import Env
+
+MOVING = Reason("none", "Moving freely")
+
+_PATIENCE = 0.15  # s for which the arm may fall short, as it does while it speeds up
+_STILL = 2e-3  # m/s, or the like in rad/s
+_LAGGING = 5e-3  # m from the target
+_CONTACT_FORCE = 2.0  # N
+_LEVER = np.repeat([1, 0.2], 3)  # m: makes a turn comparable with a shift
+
+
+class Explainer:
+    """Compares what one arm was asked to do with what it did. Call it after every step."""
+
+    def __init__(self, env: Env, arm: int):
+        self._env, self._index, self._arm = env, arm, env.arms[arm]
+        self._short_for = 0.0
+
+    def explain(self, commanded: Array, idle_text: str) -> Reason:
+        arm, scale = self._arm, _LEVER * self._arm.firm_rows
+        target, state = arm.target, arm.state
+        lead = rotations.pose_error(target.pos, target.quat_xyzw, state.ee_pos, state.ee_quat_xyzw)
+        wanted, achieved, lead = commanded * scale, arm.truth.ee_twist[0] * scale, lead[0] * scale
+        if idle := wanted @ wanted < _STILL**2:
+            short = lead @ lead > _LAGGING**2
+        else:
+            short = achieved @ wanted < 0.85 * (wanted @ wanted)
+        self._short_for = (self._short_for + arm.ctrl_dt) * short
+        if self._short_for > _PATIENCE and (reason := self._obstacle(lead if idle else wanted)):
+            return reason
+        if idle and achieved @ achieved < (5 * _STILL) ** 2:
+            return Reason("no_input", idle_text, arm=self._index)
+        return MOVING
+
+    def _obstacle(self, wanted: Array) -> Reason | None:
+        arm, sim = self._arm, self._env.sim
+        forces = sim.contact_forces(arm.chain.links)[0]
+        # A grasp's forces cancel, and what is left is the push of something in the way.
+        if np.linalg.norm(forces.sum(axis=0)) > _CONTACT_FORCE or arm["grip_force"][0, 0] < 1:
+            link = arm.chain.links[
+                int(np.argmax(forces @ forces.sum(axis=0) + 1e-6 * (forces**2).sum(1)))
+            ]
+            if np.abs(forces).max() > _CONTACT_FORCE and (others := sim.touching(link)):
+                return self._contact(link, others, float(np.linalg.norm(forces.sum(axis=0))))
+        limit, joint = Limit(arm.status.limit[0]), int(arm.status.joint[0])
+        if limit is Limit.NONE:
+            return None
+        origins, _ = joint_lines(arm, sim.link_poses()[0])
+        if limit is Limit.SINGULARITY:
+            return self._singular(wanted, origins)
+        name, limits = arm.spec.joints[joint], arm.limits
+        length, effort = ("rad", "N m") if arm.spec.hinge[joint] else ("m", "N")
+        place = (origins[joint], self._index, joint)
+        if limit is Limit.JOINT_SPEED:
+            text = f"Speed limit: {name} is at its {limits.speed[joint]:.3g} {length}/s"
+            return Reason("speed_limit", text, *place)
+        if limit is Limit.TORQUE:
+            text = f"Torque limit: {name} is saturated at {limits.torque[joint]:.3g} {effort}"
+            return Reason("torque_limit", text, *place)
+        position = arm.state.joint_pos[0, joint]
+        ends = {"lower": limits.lower[joint], "upper": limits.upper[joint]}
+        end = min(ends, key=lambda end: abs(ends[end] - position))
+        text = f"Joint limit: {name} is at its {end} end, {ends[end]:.3g} {length}"
+        return Reason("joint_limit", text, *place)
+
+    def _contact(self, link: int, others: list[str], force: float) -> Reason:
+        sim = self._env.sim
+        points, forces = sim.contacts()
+        point = (
+            points[(forces**2).sum(axis=1).argmax()]
+            if len(points)
+            else sim.link_poses()[0, link, :3]
+        )
+        name = sim.scene.link_names[link]
+        text = f"Contact: {name} presses on {', '.join(others)} with {force:.0f} N"
+        return Reason("contact", text, point, self._index)
+
+    def _singular(self, wanted: Array, origins: Array) -> Reason:
+        """The edge of the workspace is the singularity whose lost direction points outward."""
+        arm, rows = self._arm, self._arm.firm_rows
+        tool = arm.truth.ee_pos[0]
+        jacobian = arm.state.jacobian[0] / np.repeat([arm.spec.reach, 1], 3)[:, None]
+        lost = np.zeros(6)
+        lost[rows] = np.linalg.svd(jacobian[rows], full_matrices=False)[0][:, -1]
+        shoulder = origins[min(int(np.argmax(arm.spec.hinge)) + 1, len(origins) - 1)]
+        outward = (tool - shoulder) / (np.linalg.norm(tool - shoulder) + 1e-9)
+        if abs(lost[:3] @ outward) > 0.75 and wanted[:3] @ outward > 0:
+            text = "Out of reach: the arm is stretched as far as it goes with the tool turned so"
+            return Reason("out_of_reach", text, tool, self._index)
+        axis = int(np.abs(lost).argmax())
+        motion = f"{'turn about' if axis > 2 else 'move along'} {'xyz'[axis % 3]}"
+        text = f"Singularity: joint axes line up, so the tool can barely {motion}; back away"
+        return Reason("singularity", text, tool, self._index)

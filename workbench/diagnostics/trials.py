@@ -1,0 +1,95 @@
+"""Test motions for tuning, and the figures that describe how they went."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.diagnostics.views import Trial
+from motrix_workbench.envs import Env
+
+_SECONDS = {"step": 1.0, "circle": 4.0}
+
+
+@dataclass(kw_only=True)
+class TrialSettings:
+    axis: str = tunable("z", "Of the step, and the circle's normal", choices=("x", "y", "z"))
+    step: float = tunable(0.01, "Length of the step", 0.001, 0.1, "m")
+    radius: float = tunable(0.1, "Of the circle", 0.01, 0.3, "m")
+    frequency: float = tunable(0.5, "Of the circle", 0.1, 2, "Hz")
+
+
+def step_figures(time: Array, share: Array) -> dict[str, float]:
+    """Of a response that should go from 0 to 1. NaN for what never happens."""
+
+    def first_reaches(level: float) -> float:
+        return float(
+            np.interp(
+                level,
+                np.maximum.accumulate(share[: share.argmax() + 1]),
+                time[: share.argmax() + 1],
+                right=np.nan,
+            )
+        )
+
+    last_outside = np.flatnonzero(np.abs(share - 1) > 0.02)[-1]
+    return {
+        "rise time [ms]": 1000 * (first_reaches(0.9) - first_reaches(0.1)),
+        "overshoot [%]": 100 * max(float(share.max()) - 1, 0),
+        "settling time [ms]": 1000 * float(np.append(time, np.nan)[last_outside + 1]),
+    }
+
+
+class TrialRun:
+    """Drives the first arm of a one-world env, from the state that it is in."""
+
+    def __init__(self, env: Env, kind: Literal["step", "circle"], settings: TrialSettings):
+        self._env, self._arm, self._kind = env, env.arms[0], kind
+        self._time = env.ctrl_dt * np.arange(round(_SECONDS[kind] / env.ctrl_dt) + 1)
+        self._axis, across, along = np.roll(np.eye(3), -"xyz".index(settings.axis), axis=0)
+        self._size = settings.step
+        if kind == "step":
+            self._wanted = np.tile(settings.step * self._axis, (len(self._time), 1))
+            self._arm["target_pos"] = (self._arm["target_pos"] + self._wanted[0]).astype(np.float32)
+        else:
+            angle = 2 * np.pi * settings.frequency * self._time[:, None]
+            self._wanted = settings.radius * ((np.cos(angle) - 1) * across + np.sin(angle) * along)
+        self._path, self._peak_torque = [self._arm.truth.ee_pos[0]], 0.0
+        gains = env.settings.values()
+        shown = {
+            "ik": ["ik.gain", "ik.servo_bandwidth"],
+            "osc": [f"osc.stiffness.{settings.axis}", "osc.damping_ratio"],
+        }
+        details = [
+            f"{name.split('.')[1]} {gains[name]:g}" for name in shown.get(env.controller, [])
+        ]
+        self._label = ", ".join([env.controller, *details])
+
+    def actions(self) -> Array:
+        actions, step = np.zeros((1, *self._env.action_space.shape)), len(self._path)
+        actions[0, :3] = (self._wanted[step] - self._wanted[step - 1]) / self._env.ctrl_dt
+        self._joint_vel = self._arm.truth.joint_vel
+        return actions
+
+    def measure(self) -> Trial | None:
+        """Call after each step. Returns the result after the last."""
+        self._path.append(self._arm.truth.ee_pos[0])
+        torques = [self._env.state.obs.privileged["joint_torque"]]
+        if self._arm.command:  # a step's torque is largest at its first substep
+            torques.append(self._arm.command.torque(self._joint_vel))
+        self._peak_torque = max(self._peak_torque, float(np.abs(torques).max()))
+        if len(self._path) < len(self._time):
+            return None
+        moved = np.array(self._path) - self._path[0]
+        curve = error = np.linalg.norm(moved - self._wanted, axis=1)
+        figures = {}
+        if self._kind == "step":
+            curve = moved @ self._axis
+            figures = step_figures(self._time, curve / self._size)
+        figures["RMS error [mm]"] = 1000 * float(np.sqrt(np.mean(error**2)))
+        figures["peak torque [N m]"] = self._peak_torque
+        return Trial(
+            kind=self._kind, label=self._label, time=self._time, curve=1000 * curve, figures=figures
+        )

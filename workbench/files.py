@@ -1,0 +1,38 @@
+"""Where output goes. A file that exists is never overwritten unasked."""
+
+import itertools
+import time
+from pathlib import Path
+from typing import BinaryIO
+
+from motrix_workbench.errors import InputError
+
+
+def unused_name(stem: str, suffix: str) -> Path:
+    """In the working folder, with the date and time in it."""
+    stamp = time.strftime("%Y%m%d-%H%M%S")
+    names = (Path(f"{stem}-{stamp}{f'-{n}' * (n > 1)}{suffix}") for n in itertools.count(1))
+    return next(name for name in names if not name.exists())
+
+
+def create(path: Path, *, overwrite: bool = False) -> BinaryIO:
+    try:
+        return path.open("wb" if overwrite else "xb")
+    except FileExistsError:
+        raise InputError(f"{path} exists; choose another name, or pass --overwrite") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}") from None
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """A person's text file, in UTF-8 with or without a byte order mark."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+        if len(data) > max_bytes:
+            raise InputError(f"{path} is larger than the limit of {max_bytes // 2**20} MiB")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None

@@ -1,0 +1,69 @@
+"""What the loop needs of whoever decides. `deciders.switchboard` provides it."""
+
+from typing import Protocol
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.diagnostics.views import PlanView, Reason
+from motrix_workbench.envs import Observation
+from motrix_workbench.loop.commands import Command, Input
+from motrix_workbench.loop.frames import PadFrame
+
+
+class Person(Protocol):
+    """The state of all input devices."""
+
+    jog_keys: dict[str, str]
+    pad_bindings: dict[str, str]
+    pad_help: dict[str, str]
+
+    @property
+    def source(self) -> str | None:
+        """The device that drives now."""
+
+    def poll(self, other_decider: bool) -> list[Command]:
+        """Read the local pad, and return what any pad's buttons have asked for."""
+
+    def handle(self, command: Input) -> None: ...
+
+    def gizmo_pose(self, arm: int) -> Array | None:
+        """Where a gizmo has sent an arm, while it is on its way."""
+
+    def pad(self) -> PadFrame | None: ...
+
+
+class Driver(Protocol):
+    name: str
+    names: tuple[str, ...]
+    unavailable: dict[str, str]
+    loading: str | None
+    takeover: bool
+    warning: str
+
+    @property
+    def twists(self) -> list[Array]:
+        """What each arm was last asked to do."""
+
+    @property
+    def person(self) -> Person: ...
+
+    @property
+    def automatic(self) -> bool:
+        """Whether episodes may end by themselves under this decider."""
+
+    def select(self, name: str) -> None: ...
+
+    def poll(self) -> None:
+        """Finish loading, and reload files that were saved."""
+
+    def act(self, obs: Observation) -> Array:
+        """Always gives usable actions: a decider that fails is replaced by hold."""
+
+    def restart(self) -> None:
+        """The env has jumped to another state."""
+
+    def plan(self, obs: Observation) -> PlanView | None: ...
+
+    def hindrance(self) -> Reason | None:
+        """Why the decider itself asks for no motion, if it knows."""
+
+    def close(self) -> None: ...

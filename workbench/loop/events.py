@@ -1,0 +1,33 @@
+"""What happened, on its way to the panels' logs."""
+
+import traceback
+from collections import deque
+from typing import Literal
+
+from motrix_workbench.errors import WorkbenchError
+from motrix_workbench.loop.frames import Event
+
+
+class EventLog:
+    """Any thread may add to it."""
+
+    def __init__(self) -> None:
+        self.time = 0.0
+        self.pending: deque[Event] = deque(maxlen=200)
+
+    def add(self, kind: Literal["mark", "info", "error"], text: str, detail: str = "") -> None:
+        self.pending.append(Event(self.time, kind, text, detail))
+
+    def failure(self, what: str, error: BaseException) -> None:
+        """Our own errors explain themselves; anybody else's come with their traceback."""
+        ours = isinstance(error, WorkbenchError)
+        cause = error.__cause__ if ours else error
+        summary = str(error) if ours else traceback.format_exception_only(error)[-1].strip()
+        self.add(
+            "error",
+            f"{what}: {summary}",
+            "".join(traceback.format_exception(cause)) if cause else "",
+        )
+
+    def drain(self) -> tuple[Event, ...]:
+        return tuple(self.pending.popleft() for _ in range(len(self.pending)))

@@ -1,0 +1,80 @@
+"""From an env to what panels see of it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from motrix_workbench.envs import Env
+from motrix_workbench.envs.arm import ArmHandle
+from motrix_workbench.loop.driver import Driver
+from motrix_workbench.loop.frames import ArmFrame, ArmLayout, Layout
+from motrix_workbench.loop.signals import SignalTable
+from motrix_workbench.settings import Settings
+
+_NEAR = 0.15  # of a joint's range, at each end
+
+
+def layout(
+    env: Env, driver: Driver, table: SignalTable, settings: Settings, controllers: tuple[str, ...]
+) -> Layout:
+    scene = env.scene
+    arms = (
+        ArmLayout(
+            name=arm.spec.name,
+            suffix=arm.suffix,
+            joints=arm.spec.joints,
+            hinge=arm.spec.hinge,
+            links=tuple(scene.link_names[link] for link in arm.chain.links),
+            lower=arm.limits.lower,
+            upper=arm.limits.upper,
+            torque_limit=arm.limits.torque,
+            base_pose=arm.spec.base_pose,
+            reach=arm.spec.reach,
+            has_gripper=arm.gripper is not None,
+        )
+        for arm in env.arms
+    )
+    return Layout(
+        env=env.name,
+        robot=Path(scene.robot.path).name,
+        ctrl_dt=env.ctrl_dt,
+        arms=tuple(arms),
+        links=scene.link_names,
+        visuals=scene.robot.visuals,
+        objects=tuple(scene.free_bodies),
+        goal_radius=env.task.goal_radius,
+        repairs=scene.robot.repairs,
+        deciders=driver.names,
+        controllers=controllers,
+        tunables=tuple(settings.tunables.values()),
+        signals=table.signals,
+        plots=table.plots(),
+        jog_keys=driver.person.jog_keys,
+        pad_help=driver.person.pad_help,
+        unavailable=env.unavailable | driver.unavailable,
+    )
+
+
+def arm_frames(env: Env, driver: Driver) -> tuple[ArmFrame, ...]:
+    truth, frames = env.state.obs.privileged, []
+    for index, arm in enumerate(env.arms):
+        target = np.concatenate([arm["target_pos"][0], arm["target_quat_xyzw"][0]])
+        gizmo = driver.person.gizmo_pose(index)
+        frames.append(
+            ArmFrame(
+                tool_pose=np.concatenate([arm.truth.ee_pos[0], arm.truth.ee_quat_xyzw[0]]),
+                target_pose=target,
+                gizmo_pose=target if gizmo is None else gizmo,
+                joint_pos=arm.truth.joint_pos[0],
+                joint_torque=truth["joint_torque" + arm.suffix][0],
+                limit_nearness=_nearness(arm),
+                grip=float(truth["grip" + arm.suffix][0, 0]),
+            )
+        )
+    return tuple(frames)
+
+
+def _nearness(arm: ArmHandle) -> np.ndarray:
+    lower, upper, position = arm.limits.lower, arm.limits.upper, arm.truth.joint_pos[0]
+    room = np.minimum(position - lower, upper - position)
+    return (1 - room / (_NEAR * np.minimum(upper - lower, 2 * np.pi))).clip(0, 1)

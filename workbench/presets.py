@@ -1,0 +1,60 @@
+"""Settings and pad bindings in a TOML file."""
+
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from motrix_workbench import files
+from motrix_workbench.errors import InputError
+from motrix_workbench.settings import Settings, Value
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Its names and values are checked by whoever takes them."""
+
+    settings: dict[str, Value] = field(default_factory=dict)
+    pad: dict[str, str] = field(default_factory=dict)
+
+
+def load(path: Path) -> Preset:
+    try:
+        document = tomllib.loads(files.read_text(path, 2**20))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    if (version := document.pop("version", VERSION)) != VERSION:
+        raise InputError(f"{path} has version {version!r}; this workbench reads version {VERSION}")
+    pad = document.pop("pad", {})
+    if not isinstance(pad, dict):
+        raise InputError(f"{path}: pad must be a table of bindings")
+    return Preset(dict(_flatten(document)), pad)
+
+
+def save(settings: Settings, pad: dict[str, str]) -> Path:
+    """Faults are left out: nobody wants to find one on at the next start."""
+    import tomli_w
+
+    document: dict[str, Any] = {"version": VERSION}
+    for name, value in settings.values().items():
+        *tables, key = name.split(".")
+        if tables[0] != "faults":
+            table = document
+            for part in tables:
+                table = table.setdefault(part, {})
+            table[key] = value
+    path = files.unused_name("preset", ".toml")
+    with files.create(path) as file:
+        tomli_w.dump(document | {"pad": pad}, file)
+    return path
+
+
+def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -237,4 +237,4 @@ def test_a_single_jaw_closes_on_the_palm(write):
     (arm,) = load_robot(write(urdf(extra, joints=5, l5=palm))).arms
     assert len(arm.joints) == 5
     assert (arm.gripper.closed_pos, arm.gripper.open_pos) == (0, -1)
-    assert arm.tool_offset[:3] == pytest.approx([0, 0, 0.115], abs=0.01)
+    assert arm.tool_offset[:3] == pytest.approx([0.02, 0, 0.115], abs=0.01)

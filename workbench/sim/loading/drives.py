@@ -34,7 +34,7 @@ class Drives:
         if actuators:
             repairs.add(
                 "Replaced the file's actuators by torque motors on the arm and position servos "
-                "elsewhere, with the same force limits"
+                "elsewhere, within the same force limits"
             )
         self.tree.world.actuators = []
 
@@ -79,7 +79,9 @@ class Drives:
                 force = _GRIP_FORCE * lever
                 inertia, load = self._alone(name)
                 stiffness = max(force / min(travel / 2, _GRIP_DEPTH / lever), abs(load) / _SAG)
-                self._servo(name, stiffness, inertia, self._limit(name, load, default=2 * force))
+                most = 2 * force + abs(load)
+                limit = min(self._limit(name, load, default=most), most)
+                self._servo(name, stiffness, inertia, limit)
                 self.home_ctrl[name] = self.home[name]
 
     def hold_the_rest(self) -> None:

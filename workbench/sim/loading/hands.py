@@ -88,7 +88,7 @@ def _measure(probe: Probe, wrist: str, knuckles: list[str], rest: Positions) -> 
     branches = [tree.subtree(knuckle) for knuckle in knuckles]
     lengths = [rotations.norm(probe.points(branch) - origin).max() for branch in branches]
     branches = [b for b, n in zip(branches, lengths, strict=True) if n > max(lengths) - _TIP_LENGTH]
-    if len(branches) == 1:
+    if single_jaw := len(branches) == 1:
         branches.append(tree.rigid_with(wrist))
     ends = []
     for branch in branches:
@@ -122,6 +122,10 @@ def _measure(probe: Probe, wrist: str, knuckles: list[str], rest: Positions) -> 
     if abs(across).max() > 0.97:
         across = frames.nearest_axis(across)
     width = (wide[0] @ across).min() - max((tip @ across).max() for tip in wide[1:])
+    width = float(width) if width > _LEAST_OPENING else opening
+    if single_jaw:
+        # What it holds rests against the palm, so aim for an object half as wide as the gap.
+        pinch += across * ((shut[1] @ across).max() + 0.3 * width - pinch @ across)
     across = across * np.sign(across.sum())
     turn = frames.quat_from_matrix(np.column_stack([np.cross(across, along), across, along]))
     closed, opened = probe.follow(closed), probe.follow(opened)
@@ -132,7 +136,7 @@ def _measure(probe: Probe, wrist: str, knuckles: list[str], rest: Positions) -> 
         drive=next(iter(limits)),
         closed={joint: closed[joint] for joint in joints},
         open={joint: opened[joint] for joint in joints},
-        width=float(width) if width > _LEAST_OPENING else opening,
+        width=width,
         grasp=frames.pose(pinch.round(4), turn),
     )
 

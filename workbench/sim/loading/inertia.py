@@ -3,6 +3,7 @@
 import numpy as np
 
 from motrix_workbench.controllers import rotations
+from motrix_workbench.sim.engine import msd
 from motrix_workbench.sim.loading.document import Element, as_text, number, numbers, remove
 from motrix_workbench.sim.loading.frames import quat_from_matrix
 from motrix_workbench.sim.loading.repairs import Repairs
@@ -50,10 +51,14 @@ def give_mass(tree: Tree, repairs: Repairs) -> None:
     """Give a small mass to each moving link that has none, in itself or fixed to it."""
     for name, link in tree.links.items():
         if link.joints and not any(_has_mass(tree, part) for part in tree.rigid_with(name)):
-            link.inertial.mass = SMALL_MASS
-            link.inertial.pos = np.zeros(3, np.float32)
-            link.inertial.diag_inertia = np.full(3, SMALL_MASS * SMALL_RADIUS**2, np.float32)
+            weigh_lightly(link)
             repairs.add(f"Gave {SMALL_MASS * 1000:g} g to moving links without a mass", name)
+
+
+def weigh_lightly(link: msd.Link) -> None:
+    link.inertial.mass = SMALL_MASS
+    link.inertial.pos = np.zeros(3, np.float32)
+    link.inertial.diag_inertia = np.full(3, SMALL_MASS * SMALL_RADIUS**2, np.float32)
 
 
 def _has_mass(tree: Tree, name: str) -> bool:

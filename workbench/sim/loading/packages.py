@@ -40,7 +40,7 @@ class Packages:
 
     def folder(self, name: str) -> Path:
         if not self.folders(name):
-            raise ModelError(f"cannot find the package {name!r}; give --package {name}=FOLDER")
+            raise ModelError(f"cannot find the package {name!r}; give --package {name}=DIR")
         return self.folders(name)[0]
 
     def _folders(self, name: str) -> Iterator[Path]:

@@ -6,11 +6,13 @@ import numpy as np
 
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.sim.engine import ik, mx
+from motrix_workbench.sim.engine import ik, msd, mx
 from motrix_workbench.sim.loading.contacts import height_below
 from motrix_workbench.sim.loading.frames import unit
+from motrix_workbench.sim.loading.inertia import weigh_lightly
 from motrix_workbench.sim.loading.probe import Pair, Positions, Probe
 from motrix_workbench.sim.loading.tools import Chain, approach, reach
+from motrix_workbench.sim.loading.tree import Tree
 
 # Places to try for the tool: quarter turns from straight ahead, then distance and rise in reaches.
 _PLACES = np.array(
@@ -40,11 +42,11 @@ class PoseSearch:
         self.moved = set(tree.subtree(first_link))
         self.floor = height_below(probe, positions, self.moved) if floor is None else floor
         probe.place(positions)
-        self.dof_pos = probe.dof_pos.copy()
         self.reach, self.approach = reach(probe, chain), approach(probe, chain)
         self.hinge = np.array([tree.is_hinge(joint) for joint in chain.joints])
         self.units = np.where(self.hinge, 1, self.reach)
-        self.kinematics = ik.IkChain(probe.model, chain.link, first_link, chain.offset.tolist())
+        self.skeleton = _skeleton(tree, chain.link)
+        self.kinematics = ik.IkChain(self.skeleton, chain.link, first_link, chain.offset.tolist())
         self.rest = np.array([positions[joint] for joint in chain.joints])
         self.lower, self.upper = np.transpose([tree.limits(joint) for joint in chain.joints])
         self.turns = float(len(chain.joints) > 3)  # a shorter arm cannot choose where it points
@@ -144,15 +146,15 @@ class PoseSearch:
 
     def _evaluate(self, q: Array) -> tuple[Array, Array, Array]:
         """The tool's poses, its Jacobians without units, and the positions of the links."""
-        probe, model, joints = self.probe, self.probe.model, self.chain.joints
-        dof_pos = np.tile(self.dof_pos, (len(q), 1))
-        dof_pos[:, [probe.index[joint] for joint in joints]] = q
+        model, joints = self.skeleton, len(self.chain.joints)
+        dof_pos = np.tile([self.positions[str(name)] for name in model.joint_names], (len(q), 1))
+        dof_pos[:, -joints:] = q
         data = mx.SceneData(model, batch=[len(q)])
         data.set_dof_pos(dof_pos, model)
         model.forward_kinematic(data)
         jacobian = np.roll(self.kinematics.get_end_effector_jac(data), 3, axis=1) * self.units
         jacobian[:, :3] /= self.reach
-        links = [probe.links[probe.tree.link_of[joint]].index for joint in joints]
+        links = [joint.link_index for joint in model.joints[-joints:]]
         positions = model.get_link_poses(data, links)[..., :3]
         return self.kinematics.get_end_effector_pose(data).astype(float), jacobian, positions
 
@@ -166,3 +168,21 @@ class PoseSearch:
 
     def _named(self, row: Array) -> Positions:
         return dict(zip(self.chain.joints, row.tolist(), strict=True))
+
+
+def _skeleton(tree: Tree, tip: str) -> mx.SceneModel:
+    """A model of only the links up to one, so that a search costs the same on any robot."""
+    body = msd.Body()
+    outer: list[msd.Link] = []
+    for name in reversed(tree.lineage(tip)):
+        source, link = tree.links[name], msd.Link()
+        link.name, link.joints, link.children = name, list(source.joints), outer
+        link.local_translation, link.local_rotation = (
+            source.local_translation,
+            source.local_rotation,
+        )
+        weigh_lightly(link)
+        outer = [link]
+    body.link, world = outer[0], msd.World()
+    world.hierarchy.bodies = [body]
+    return msd.build(world)

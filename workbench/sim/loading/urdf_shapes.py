@@ -74,9 +74,7 @@ class Shapes:
             name = f"mesh {len(self.meshes)}"
             asset = add(self.assets, "mesh", name=name, file=str(file), scale=scale * _unit(file))
             if not file.is_file():
-                hint = (
-                    "; --package NAME=FOLDER locates a package" if "package:" in reference else ""
-                )
+                hint = "; --package NAME=DIR locates a package" if "package:" in reference else ""
                 asset.set(
                     "sought", f"{reference} (sought at {', '.join(map(str, places[:4]))}{hint})"
                 )

@@ -26,7 +26,9 @@ def _open(task: str | type[Task], num_envs: int, options: Info) -> tuple[Env, Bo
     if options.pop("render_mode", None):
         raise InputError("these envs do not render; watch a policy with `motrix-workbench view`")
     env = make(task, num_envs, **options)
-    low, high = (bound.astype(np.float32) for bound in (env.action_space.low, env.action_space.high))
+    low, high = (
+        bound.astype(np.float32) for bound in (env.action_space.low, env.action_space.high)
+    )
     return env, Box(-np.inf, np.inf, (env.policy_layout.size,)), Box(low, high)
 
 

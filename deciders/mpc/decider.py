@@ -4,18 +4,17 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.deciders.base import still
 from motrix_workbench.deciders.mpc.plan import Plan, Request
 from motrix_workbench.deciders.mpc.process import PlannerProcess
 from motrix_workbench.deciders.mpc.settings import MpcSettings
 from motrix_workbench.diagnostics.views import PlanView
-
-if TYPE_CHECKING:
-    from motrix_workbench.envs import Env, Observation
+from motrix_workbench.envs import Env, Observation
 
 STALE_AFTER = 0.2  # s
 _LOCKSTEP_PERIOD = 0.04  # s between plans: about what real time allows
@@ -29,9 +28,11 @@ class Mpc:
     waits for each plan, and a run repeats exactly.
     """
 
+    action_kind = "twist"
+
     def __init__(
         self,
-        env: "Env",
+        env: Env,
         lockstep: bool = False,
         seed: int = 0,
         settings: MpcSettings | None = None,
@@ -73,7 +74,7 @@ class Mpc:
         elif self._plan:
             self._plan = replace(self._plan, knots=self._plan.knots * ~chosen[:, None, None])
 
-    def act(self, obs: "Observation") -> Array:
+    def act(self, obs: Observation) -> Array:
         now = self._now()
         if not 0 <= now - self._acted <= max(STALE_AFTER, 2 * self.env.ctrl_dt):
             self.reset()  # the run was rewound, or went on without us
@@ -86,8 +87,7 @@ class Mpc:
 
         self.plan_age = now - (self._plan.time if self._plan else self._waiting_since)
         if self._plan is None or self.stale:
-            width = sum(6 + bool(arm.gripper) for arm in self.env.arms)
-            return np.zeros((self.env.num_envs, width), np.float32)
+            return still(self.env)
         return self._plan.actions(np.array([now + self.env.ctrl_dt / 2]))[:, 0]
 
     def _now(self) -> float:
@@ -131,7 +131,7 @@ class Mpc:
         )
 
 
-def _controller(env: "Env") -> Any:
+def _controller(env: Env) -> Any:
     """The env's own if it can take a twist, and otherwise IK."""
     term = env.action_terms[0][0]
     space = term.action_space

@@ -6,7 +6,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.mpc.plan import STEP, Plan, Request, interpolation
 from motrix_workbench.deciders.mpc.rollouts import Rollouts
 
-P=dict(cost=0.05,on=0.6,low=0.1,rot=0.5,grip=2.0,common=0.7)
+P = dict(cost=0.05, on=0.6, low=0.1, rot=0.5, grip=2.0, common=0.7)
 _SHOWN = 16  # candidates whose paths are drawn
 
 
@@ -48,10 +48,10 @@ def _candidates(
     pairs = (samples - 2) // 2
     kinds, kind = np.unique(units, return_inverse=True)
     size = noise * P["low"] ** rng.random((num_envs, pairs, 1, len(kinds)))
-    size *= rng.random(size.shape) < np.where(kinds=="m/s",0.85,P["on"])
-    size *= np.where(kinds=="rad/s",P["rot"],np.where(kinds=="",P["grip"],1))
-    change = rng.normal(size=(num_envs, pairs, num_knots, width))*(1-P["common"]**2)**.5
-    change += P["common"]*rng.normal(size=(num_envs, pairs, 1, width))
+    size *= rng.random(size.shape) < np.where(kinds == "m/s", 0.85, P["on"])
+    size *= np.where(kinds == "rad/s", P["rot"], np.where(kinds == "", P["grip"], 1))
+    change = rng.normal(size=(num_envs, pairs, num_knots, width)) * (1 - P["common"] ** 2) ** 0.5
+    change += P["common"] * rng.normal(size=(num_envs, pairs, 1, width))
     change *= size[..., kind]
     slower = nominal[:, None] * np.array([1, 0, 0.5])[: samples - 2 * pairs, None, None]
     knots = np.concatenate([slower, nominal[:, None] + change, nominal[:, None] - change], axis=1)

@@ -10,8 +10,11 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
+from motrix_workbench.deciders.mpc.mppi import improve
 from motrix_workbench.deciders.mpc.plan import Plan, Request
+from motrix_workbench.deciders.mpc.rollouts import Rollouts
 from motrix_workbench.errors import InputError, SimulationError, WorkbenchError
+from motrix_workbench.sim.threads import use_threads
 
 _NICE = 5
 _MAX_THREADS = 4  # a few dozen worlds keep no more busy
@@ -96,12 +99,8 @@ def _serve(connection: Connection, source: bytes, background: bool) -> None:
 
 
 def _answer(connection: Connection, source: bytes, background: bool) -> None:
-    from motrix_workbench.deciders.mpc.mppi import improve
-    from motrix_workbench.deciders.mpc.rollouts import Rollouts
-    from motrix_workbench.sim.threads import use_threads
-
     if background:
-        use_threads(int(os.environ.get("THR",1)))
+        use_threads(min(max((os.cpu_count() or 1) - 1, 1), _MAX_THREADS))
     rollouts = Rollouts(pickle.loads(source))
     connection.send(None)
     while True:

@@ -6,7 +6,7 @@ import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.mpc.plan import STEP, Request
-from motrix_workbench.envs import Env, make
+from motrix_workbench.envs import make
 
 SIM_DT = 0.015
 # The planner foresees no shove, and its model has none of the faults that the user injects.

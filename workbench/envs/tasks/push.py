@@ -42,7 +42,9 @@ class Push(TabletopTask):
         forward = way / (left[:, None] + 1e-6)
         along = np.einsum("bi,bi->b", tips[:, :2], forward)
         across = length(tips[:, :2] - along[:, None] * forward)
-        astray = np.hypot(np.maximum(np.abs(along + 1.45 * side) - 0.25 * side, 0), across)
+        # On their way down, the tips must clear a corner of the block.
+        behind = side * (1.45 + 0.65 * np.clip(tips[:, 2] / height, 0, 1))
+        astray = np.hypot(np.maximum(np.abs(along + behind) - 0.25 * side, 0), across)
         raised = 2.5 * height * np.clip(2 * astray / side - 1, 0, 1)
         climb = np.abs(tips[:, 2] + 0.2 * height - raised)
         # At the goal no side is behind the block, and it is enough to stay near.

@@ -58,7 +58,7 @@ class TabletopTask(GoalTask):
             )
         pos = f"{x + arm.reach / 2:.4f} {y:.4f} {robot.floor_height + half[2]:.4f}"
         size = " ".join(f"{side:.4f}" for side in half)
-        # With the default soft contact, an arm presses a light box into the floor and shoots it out.
+        # With the default soft contact, an arm presses a box into the floor and shoots it out.
         return f"""<mujoco><worldbody><body name="{cls.object_name}" pos="{pos}"><freejoint/>
             <geom name="{cls.object_name}" type="box" size="{size}" {cls.surface}
                 priority="1" solimp="0.99 0.995 0.001" solref="0.015 1"/>

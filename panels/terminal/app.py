@@ -63,10 +63,10 @@ class TerminalApp(App[None]):
         self._tabs = {tab.title: tab for tab in (*self._numbered, self._help)}
         self._tab_before_help = state.tab = self._plots.title
         self._groups = {
-            "Jog steps": shortcuts.jog_shortcuts(state),
             "Run": shortcuts.run_shortcuts(state),
-            "Timeline": shortcuts.timeline_shortcuts(state),
+            "Jog steps": shortcuts.jog_shortcuts(state),
             "View": self._view_shortcuts(),
+            "Timeline": shortcuts.timeline_shortcuts(state),
         }
         self._panes: list[Pane] = []
         self._watched: frozenset[Topic] = frozenset()
@@ -162,7 +162,7 @@ class TerminalApp(App[None]):
         if state.tunnel:
             views.append(Shortcut((), "Copy the ssh line", "", partial(copy, state.tunnel)))
         if len(state.layout.arms) > 1:
-            views.append(Shortcut(("j",), "Next arm", "", self._next_arm))
+            views.append(Shortcut(("j",), "Next arm", "To show and to jog", self._next_arm))
         return [*views, Shortcut(("ctrl+c",), "Quit", "", self.exit)]
 
     def _hints(self) -> dict[str, str]:
@@ -187,11 +187,12 @@ class TerminalApp(App[None]):
 
     def _help_sections(self) -> Sections:
         groups = self._groups | {f"In {tab.title}": tab.shortcuts() for tab in self._numbered}
-        sections = {"Jog": list(self.state.layout.jog_keys.items())}
+        layout = self.state.layout
+        sections = {"Jog": list(layout.jog_keys.items())}
         for title, group in groups.items():
             if rows := [(shortcut.shown, shortcut.label) for shortcut in group if shortcut.keys]:
                 sections[title] = rows
-        return sections | {"Gamepad": list(self.state.layout.pad_help.items())}
+        return sections | {"Gamepad": list(layout.pad_help.items())}
 
     def _show(self, title: str) -> None:
         self._switcher.current = self.state.tab = title
@@ -218,4 +219,4 @@ class TerminalApp(App[None]):
         self.state.frozen_at = self.state.frame.time if self.state.frozen_at is None else None
 
     def _next_arm(self) -> None:
-        self.state.arm = (self.state.arm + 1) % len(self.state.layout.arms)
+        self.state.set("teleop.arm", (self.state.arm + 1) % len(self.state.layout.arms) + 1)

@@ -12,7 +12,8 @@ from motrix_workbench.panels.terminal import braille, look
 from motrix_workbench.panels.terminal.lines import Line, Span
 
 GUTTER = 8  # cells left of the curves, for the scale
-_LEAST_SPAN = 1e-4  # below this a signal is at rest, and its rounding noise is not worth a look
+_LEAST_SPAN = 1e-4  # a signal at rest should look it, and not fill the chart with rounding noise
+_LEAST_SPANS = {"mm": 0.1, "deg": 0.01, "N": 0.1, "N m": 0.1}
 _SHADE = look.faded(look.AMBER, 0.12)
 
 
@@ -34,6 +35,7 @@ class Chart:
 
     def __init__(self) -> None:
         self.bottom, self.top = 0.0, 0.0
+        self.unit = ""
 
     def draw(
         self,
@@ -61,13 +63,13 @@ class Chart:
         return [[*self._label(y, height), *line] for y, line in enumerate(curves)]
 
     def _rescale(self, low: Array, high: Array) -> None:
-        least, most = 0.0, 1.0
+        least, most = 0.0, 0.0
         if not np.isnan(low).all():
             least, most = float(np.nanmin(low)), float(np.nanmax(high))
-        span = max(most - least, _LEAST_SPAN, 1e-3 * abs(most))
-        if self.bottom <= least and most <= self.top and 0 < self.top - self.bottom < 3 * span:
+        span = max(most - least, _LEAST_SPANS.get(self.unit, _LEAST_SPAN), 1e-3 * abs(most))
+        if self.bottom <= least and most <= self.top and 0 < self.top - self.bottom < 2 * span:
             return
-        step = round_step(span / 5)
+        step = round_step(span / 8)
         self.bottom = math.floor(least / step) * step
         self.top = math.ceil(max(most, least + span) / step) * step
 

@@ -19,7 +19,7 @@ class Log(ListPane):
 
     def draw(self, width: int, height: int) -> list[Line]:
         state = self.state
-        state.unread_errors = 0
+        state.unread_errors = state.unread_repairs = 0
         if self._built_for != (state.event_count, width):
             self._built_for, self._text = (state.event_count, width), self._build(width - 2)
         following, self._end = self.position >= self._end, max(len(self._text) - height + 1, 0)

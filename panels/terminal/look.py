@@ -6,6 +6,8 @@ from rich.style import Style
 from textual.color import Color
 from textual.theme import Theme
 
+from motrix_workbench.panels.web.palette import JOINTS
+
 BACKGROUND, RAISED, SELECTED = "#14171c", "#1e232b", "#2b3442"
 WHITE, GREY, SLATE = "#d9dee7", "#8a93a3", "#3d4553"
 RED, GREEN, BLUE, AMBER = "#f0797b", "#86cf8e", "#6fb1f5", "#e8bb6a"
@@ -18,7 +20,7 @@ TEXT, STRONG = Style(color=WHITE), Style(color=WHITE, bold=True)
 MUTED, FAINT = Style(color=GREY), Style(color=SLATE)
 ACCENT, GOOD, WARN, BAD = (Style(color=colour) for colour in (BLUE, GREEN, AMBER, RED))
 CURRENT = Style(color=BLUE, bold=True)
-CURSOR = Style(bgcolor=SELECTED)
+CURSOR = Style(bgcolor=SELECTED, bold=True)  # 16 colours cannot tell the backgrounds apart
 
 
 @cache
@@ -31,5 +33,7 @@ def faded(colour: str, strength: float) -> str:
     return Color.parse(BACKGROUND).blend(Color.parse(colour), strength).hex6
 
 
+@cache
 def joint_colour(joint: int) -> str:
-    return SERIES[joint % len(SERIES)]
+    """The one that the page gives it."""
+    return Color(*JOINTS[joint % len(JOINTS)]).hex6

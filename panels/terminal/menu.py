@@ -25,14 +25,15 @@ Search = Callable[[str], list[Entry]]
 
 
 def matching(entries: Iterable[Entry], query: str) -> list[Entry]:
-    """Those that hold every word; first those whose label does."""
+    """Those that hold every word; first those whose label does, and best in one piece."""
     words = query.lower().split()
 
     def holds(text: str) -> bool:
         return all(word in text.lower() for word in words)
 
     found = [entry for entry in entries if holds(f"{entry.label} {entry.hint}")]
-    return sorted(found, key=lambda entry: not holds(entry.label))
+    phrase = " ".join(words)
+    return sorted(found, key=lambda e: (phrase not in e.label.lower(), not holds(e.label)))
 
 
 class Menu(ListPane):
@@ -82,7 +83,7 @@ class Menu(ListPane):
 
     def _row(self, index: int, labels: int, width: int) -> Line:
         entry = self._entries[index]
-        box = {None: "", True: "● ", False: "○ "}[entry.ticked]
+        box = {None: "  ", True: "● ", False: "○ "}[entry.ticked]
         left = [
             Span(box, look.ACCENT if entry.ticked else look.FAINT),
             Span(padded(entry.label, labels), look.TEXT if entry.run else look.MUTED),

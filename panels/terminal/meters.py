@@ -90,6 +90,9 @@ def _alarm(nearness: float) -> look.Style:
 class Reward(Pane):
     _scale = 1.0  # the largest term so far, so that the bars do not rescale as they move
 
+    def on_mount(self) -> None:
+        self.styles.max_height = max(len(self.state.reward_terms), 1) + 1
+
     def draw(self, width: int, height: int) -> list[Line]:
         state, names = self.state, self.state.reward_terms
         if not names:

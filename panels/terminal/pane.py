@@ -19,6 +19,7 @@ class Pane(Widget):
     def __init__(self, state: State, *, id: str | None = None, classes: str | None = None):
         super().__init__(id=id, classes=classes)
         self.state = state
+        self._width, self._paper = 0, look.TEXT
         self._lines: list[Line] = []
         self._rows: list[list[Segment]] = []
 
@@ -35,9 +36,9 @@ class Pane(Widget):
             return
         lines = self.draw(width, height)[:height]
         self._lines = lines + [[]] * (height - len(lines))
-        before = self._rows
+        before, paper = self._rows, self._paper
         self._rows = [
-            [Segment(printable(span.text), span.style) for span in line if span.text]
+            [Segment(printable(span.text), paper + span.style) for span in line if span.text]
             for line in self._lines
         ]
         changed = [y for y, row in enumerate(self._rows) if before[y : y + 1] != [row]]
@@ -45,14 +46,11 @@ class Pane(Widget):
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def render_line(self, y: int) -> Strip:
-        return Strip(self._rows[y] if y < len(self._rows) else []).adjust_cell_length(
-            self.content_width
-        )
-
-    content_width = 0
+        row = self._rows[y] if y < len(self._rows) else []
+        return Strip(row).adjust_cell_length(self._width, self._paper)
 
     def on_resize(self) -> None:
-        self.content_width = self.size.width
+        self._width, self._paper = self.size.width, self.rich_style
         self.redraw()
         self.refresh()
 

@@ -10,7 +10,7 @@ from motrix_workbench.loop.frames import Plot, Signal
 from motrix_workbench.loop.history import History
 from motrix_workbench.panels.terminal import braille, look
 from motrix_workbench.panels.terminal.chart import GUTTER, Chart, Curves
-from motrix_workbench.panels.terminal.lines import Line, Span, cells, flowed, heading, padded
+from motrix_workbench.panels.terminal.lines import Line, Span, cells, flowed, heading
 from motrix_workbench.panels.terminal.pane import Pane
 from motrix_workbench.panels.terminal.state import State
 from motrix_workbench.panels.terminal.text import number, printable
@@ -24,6 +24,7 @@ class PlotPane(Pane):
         super().__init__(state, classes=classes)
         self.plot = plot
         self.chosen = False  # the one that the keys and the picker change
+        self.legend = True
         self._chart = Chart()
 
     def topics(self) -> set[Topic]:
@@ -46,7 +47,9 @@ class PlotPane(Pane):
             return [title, [Span("No signals. Press / to choose some.", look.MUTED)]]
 
         names, colours = [signal.name for signal in signals], _colours(signals)
-        legend = _legend(signals, colours, state.values(names, moment), width, max(height // 4, 1))
+        most = max(height // 4, 1) * self.legend
+        legend = _legend(signals, colours, state.values(names, moment), width, most)
+        self._chart.unit = signals[0].unit
         end = min(state.present, moment + state.window / 2) if frame.scrubbing else moment
         # Columns keep their place in time, so that a curve slides and does not shimmer.
         columns = 2 * max(width - GUTTER, 1)
@@ -111,25 +114,28 @@ def _legend(
             for signal, colour, value in entries:
                 part = [Span(_part(signal), look.ink(colour))]
                 if with_values:
-                    part.append(Span(f"{number(value):>8}"))
-                if signal.unit and (not one_unit or signal is entries[-1][0]):
+                    part.append(Span(f" {number(value):7}"))
+                if signal.unit and not one_unit:
                     part.append(Span(f" {signal.unit}", look.MUTED))
                 parts.append(part)
-            parts[0].insert(0, Span(f"{term} ", look.MUTED))
-            items += flowed(parts, width)
-        lines = flowed(items, width, gap=4)
+            unit = entries[0][0].unit if one_unit else ""
+            parts[0].insert(0, Span(f"{term} [{unit}] " if unit else f"{term} ", look.MUTED))
+            items += flowed(parts, width, gap=1)
+        lines = flowed(items, width)
         if len(lines) <= most:
             break
     return lines[:most]
 
 
 def _axis(marks: list[tuple[float, str]], width: int) -> Line:
-    """Each mark is named under its line, as far as the next one leaves room."""
+    """Each mark is named under its line, if the next one leaves room."""
     line = [Span(" " * (GUTTER - 1) + "└", look.FAINT)]
     named = {GUTTER + int(x / 2): printable(text) for x, text in marks}
     places = sorted(at for at in named if at < width)
     for at, following in zip(places, [*places[1:], width], strict=False):
         line.append(Span("─" * (at - cells(line)) + "┴", look.FAINT))
-        if (room := following - at - 2) >= 6:
-            line.append(Span(padded(named[at], room).rstrip(), look.MUTED))
+        for name in (named[at], named[at].rpartition(": ")[2]):
+            if cell_len(name) < following - at - 1:
+                line.append(Span(name, look.MUTED))
+                break
     return [*line, Span("─" * (width - cells(line)), look.FAINT)]

@@ -9,7 +9,8 @@ from motrix_workbench.panels.terminal.state import State
 from motrix_workbench.panels.terminal.tuning import stepped
 
 _KEY_SIGNS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "esc"}
-_OWN_KEYS = {"present": "escape"}  # for actions that have no key in common with the page
+# For actions that have no key in common with the page.
+_OWN_KEYS = {"present": "escape", "step_trial": "l", "circle_trial": "L", "shove": "!"}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from motrix_workbench.settings import Value
 
 SOURCE = "terminal"
 WINDOWS = (1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0)  # s
-_NEWS_SECONDS = 5.0
+_NEWS_SECONDS = 3.0
 _ANSWER_SECONDS = 0.3  # a held key builds on its last request, which the loop may not have seen
 
 
@@ -26,10 +26,10 @@ class State:
         self.events: deque[Event] = deque(maxlen=500)
         self.event_count = 0
         self.unread_errors = 0
+        self.unread_repairs = len(link.layout.repairs)
         self.news: Event | None = None  # the last event, for a few seconds
         self.marks: deque[Event] = deque(maxlen=200)
         self.tab = ""
-        self.arm = 0
         self.window = 10.0
         self.frozen_at: float | None = None
         self._news_until = 0.0
@@ -56,6 +56,11 @@ class State:
         return self.frame is not before or self.news is not news
 
     @property
+    def arm(self) -> int:
+        """The one that the keys drive is the one shown."""
+        return min(int(self.settings["teleop.arm"]), len(self.layout.arms)) - 1
+
+    @property
     def present(self) -> float:
         return max(self.frame.time, self.frame.timeline[1])
 
@@ -73,10 +78,10 @@ class State:
         self.link.send(Set(name, value))
 
     def scrub_by(self, seconds: float) -> None:
-        self.scrub_to(float(self._last_asked("scrub", self.frame.time)) + seconds)
+        self.scrub_to(float(self._last_asked("scrub", self.link.frame.time)) + seconds)
 
     def scrub_to(self, moment: float) -> None:
-        start, end = self.frame.timeline
+        start, end = self.link.frame.timeline
         moment = min(max(moment, start), end)
         self._asked["scrub"] = moment, time.monotonic()
         self.link.send(Scrub(moment))
@@ -89,4 +94,6 @@ class State:
         self.layout = layout
         self.signals = {signal.name: signal for signal in layout.signals}
         self.tunables = {tunable.name: tunable for tunable in layout.tunables}
-        self.reward_terms = [name for name in self.signals if name.startswith("reward.")]
+        self.reward_terms = [
+            s.name for s in layout.signals if s.term == "reward" and s.name != "reward.total"
+        ]

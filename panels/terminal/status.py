@@ -21,6 +21,11 @@ _HARMLESS = ("none", "paused", "no_input")
 _GAP = Span("  ")
 
 
+def _short(name: str) -> str:
+    """Deciders, controllers and envs may be named by a whole path."""
+    return padded(Path(name).name, 20).rstrip()
+
+
 class Status(Pane):
     def topics(self) -> set[Topic]:
         return {"plan"} if self.state.frame.decider == _PLANNER else set()
@@ -28,8 +33,8 @@ class Status(Pane):
     def draw(self, width: int, height: int) -> list[Line]:
         frame, layout = self.state.frame, self.state.layout
         roomy = width >= _ROOMY
-        left = [Span(layout.env, look.STRONG), _GAP]
-        left += [Span(padded(layout.robot, 20).rstrip(), look.MUTED), _GAP, _GAP] * roomy
+        left = [Span(_short(layout.env), look.STRONG), _GAP]
+        left += [Span(_short(layout.robot), look.MUTED), _GAP, _GAP] * roomy
         left += self._switch(layout.deciders, frame.decider, SetDecider, roomy)
         left.append(Span(" › ", look.MUTED))
         left += self._switch(layout.controllers, frame.controller, SetController, roomy)
@@ -47,12 +52,15 @@ class Status(Pane):
     ) -> Line:
         state = self.state
         if not roomy:
-            return [Span(current, look.CURRENT, partial(state.link.send, command()))]
+            return [Span(_short(current), look.CURRENT, partial(state.link.send, command()))]
         line = []
         for name in names:
             idle = look.FAINT if name in state.layout.unavailable else look.MUTED
             choose = partial(state.link.send, command(name))
-            line += [Span(name, look.CURRENT if name == current else idle, choose), Span(" ")]
+            line += [
+                Span(_short(name), look.CURRENT if name == current else idle, choose),
+                Span(" "),
+            ]
         return line[:-1]
 
     def _progress(self) -> Line:
@@ -73,7 +81,7 @@ class Status(Pane):
     def _who(self) -> Line:
         frame, line = self.state.frame, []
         if frame.loading:
-            line += [_GAP, Span(f"loading {frame.loading}…", look.WARN)]
+            line += [_GAP, Span(f"loading {_short(frame.loading)}…", look.WARN)]
         if plan := frame.views.plan:
             line += [_GAP, Span(f"plan {plan.age * 1e3:3.0f} ms old, {plan.rate:2.0f} Hz")]
         if frame.driver:
@@ -96,10 +104,8 @@ class TabBar(Pane):
                 Span(f" {i} ", look.ACCENT + paper, show),
                 Span(f"{title} ", name + paper, show),
             ]
-        if state.unread_errors:
-            line.append(Span(f"✗ {state.unread_errors}", look.BAD))
-        elif state.layout.repairs:
-            line.append(Span(f"⚒ {len(state.layout.repairs)}", look.WARN))
+        if unread := state.unread_errors or state.unread_repairs:
+            line.append(Span(f"•{unread}", look.BAD if state.unread_errors else look.WARN))
         jog = " ".join(
             f"{spelled(state.settings[name])} {state.tunables[name].range.unit}".strip()
             for name in ("teleop.speed", "teleop.spin", "teleop.frame")
@@ -116,11 +122,11 @@ class Timeline(Pane):
     def draw(self, width: int, height: int) -> list[Line]:
         state, frame = self.state, self.state.frame
         start, end = frame.timeline
-        right = [Span(f" {'now':>8}", look.MUTED)]
+        right = [Span(f" {'now':8}", look.MUTED)]
         if frame.scrubbing:
             right = [Span(f" {frame.time - end:z6.2f} s", look.WARN)]
         if frame.recording:
-            name = padded(Path(frame.recording).name, width // 4).rstrip()
+            name = _short(frame.recording)
             right += [_GAP, Span(f"● rec {name}", look.BAD)]
         if why := state.layout.unavailable.get("timeline"):
             self._track = range(0)
@@ -175,7 +181,7 @@ class Notice(Pane):
             for key, label in self._hints().items()
         ]
         always = [_GAP, *items[-2], _GAP, *items[-1]]
-        if news and (news.kind != "mark" or not (warning or frame.scrubbing)):
+        if news and (news.kind == "error" or not (warning or frame.scrubbing)):
             return [spread([Span(news.text, EVENT_STYLES[news.kind])], always, width)]
         if warning:
             return [spread([Span(warning, look.WARN)], [], width)]

@@ -98,7 +98,9 @@ class JacobianTab(Tab):
             yield jacobian.Matrix(self.state)
             yield jacobian.SingularValues(self.state, classes="beside")
         yield jacobian.Conditioning(self.state)
-        yield self.plot_of("Singular values over time", "jacobian.singular_values")
+        over_time = self.plot_of("Singular values over time", "jacobian.singular_values")
+        over_time.legend = False  # the bars above have the same colours
+        yield over_time
 
     def shortcuts(self) -> list[Shortcut]:
         next_frame = partial(turn, self.state, jacobian.FRAME_SETTING, 1)
@@ -107,7 +109,7 @@ class JacobianTab(Tab):
 
 class SettingsTab(Tab):
     title = "Settings"
-    hints: ClassVar = {"←→": "adjust", "enter": "type", "tab": "group", "bksp": "default"}
+    hints: ClassVar = {"←→": "adjust", "enter": "type", "tab": "group", "l": "trial"}
 
     def __init__(self, state: State, type_value: Callable[[str], None]):
         super().__init__(state)

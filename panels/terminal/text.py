@@ -20,7 +20,7 @@ def number(value: float) -> str:
     size = abs(value)
     if math.isnan(size):
         return "–"
-    if size >= 1e5 or 1e-9 < size < 1e-4:
+    if size >= 1e5 or 1e-5 < size < 1e-4:
         return f"{value:.0e}".replace("e-0", "e-").replace("e+0", "e")
     decimals = 4 if size < 0.1 else 3 if size < 10 else 1 if size < 1000 else 0
     return f"{value:z.{decimals}f}"

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from motrix_workbench.loop.commands import ACTIONS
 from motrix_workbench.panels.terminal import look
 from motrix_workbench.panels.terminal.chart import GUTTER, Chart, Curves, round_step
 from motrix_workbench.panels.terminal.lines import (
@@ -73,7 +72,7 @@ class SettingList(ListPane):
     def draw(self, width: int, height: int) -> list[Line]:
         tunables = self.state.layout.tunables
         shown = self.rows_in_view(len(tunables), max(height - 1 - _HINT_ROWS, 1))
-        names = min(max(len(tunable.name) for tunable in tunables), width - 20)
+        names = min(max(len(tunable.name) for tunable in tunables), width - 17)
         rows = [self._row(i, names, width - 2) for i in shown]
         tunable = self.tunable
         return [
@@ -103,7 +102,7 @@ class Trials(Pane):
     def draw(self, width: int, height: int) -> list[Line]:
         trials = self.state.frame.views.trials
         if not trials:
-            advice = f"Press enter on “{ACTIONS['step_trial'].label}” in the palette to try gains."
+            advice = "Press l for a step response, or L for a circle. Change a gain, and compare."
             return [heading("Trial", width), *paragraph(advice, width)]
         last = trials[-1]
         trials = tuple(trial for trial in trials if trial.kind == last.kind)
@@ -111,7 +110,8 @@ class Trials(Pane):
         seconds = max(float(trial.time[-1]) for trial in trials) or 1.0
         lines = [heading(f"Trial: {last.kind}", width, f"mm over {seconds:.1f} s")]
         pairs = list(zip(trials, colours, strict=True))
-        lines += [[Span(padded(trial.label, width), look.ink(c))] for trial, c in pairs]
+        for trial, colour in pairs:
+            lines += paragraph(trial.label, width, look.ink(colour))
         for name in last.figures:
             figures = [
                 Span(f"{number(trial.figures.get(name, math.nan)):>8}", look.ink(colour))

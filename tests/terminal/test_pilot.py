@@ -1,0 +1,245 @@
+import re
+
+import numpy as np
+import pytest
+from terminal.user import URL, started, use
+
+from motrix_workbench.loop import commands
+from motrix_workbench.panels.terminal.plots import PlotPane
+
+BRAILLE = re.compile("[\u2801-\u28ff]")
+
+
+@pytest.fixture(scope="module")
+def shared_link():
+    with started(env="reach") as link:
+        yield link
+
+
+@pytest.fixture
+def link(shared_link):
+    link, episode = shared_link, shared_link.frame.episode
+    for tunable in link.layout.tunables:
+        if link.settings[tunable.name] != tunable.default:
+            link.send(commands.Set(tunable.name, tunable.default))
+    for command in (
+        commands.Pause(False),
+        commands.SetDecider("teleop"),
+        commands.SetController("ik"),
+        commands.Reset(),
+    ):
+        link.send(command)
+    while (frame := link.next_frame(link.frame, 20)).episode == episode:
+        assert not link.closed.is_set()
+    assert not frame.paused
+    return link
+
+
+def target(link):
+    return link.frame.arms[0].target_pose.copy()
+
+
+async def at_rest(user):
+    before = None
+    while before is None or not np.allclose(before, target(user.link), atol=1e-5):
+        before = target(user.link)
+        await user.waits(0.1)
+
+
+def test_a_whole_reach_from_the_keyboard(link):
+    async def script(user):
+        moves = {}
+        for key, opposite in ("ws", "ad", "qe"):
+            before = target(link)
+            await user.press(key)
+            await at_rest(user)
+            moves[key] = (target(link) - before)[:3]
+            moves[opposite] = -moves[key]
+        assert np.allclose(np.sign([moves[key].round(4) for key in "waq"]), np.eye(3))
+        for _ in range(200):
+            gap = link.frame.goal_pos - target(link)[:3]
+            if np.linalg.norm(gap) < 0.6 * link.layout.goal_radius:
+                break
+            key = max(moves, key=lambda key: gap @ moves[key])
+            if np.linalg.norm(gap - moves[key]) < np.linalg.norm(gap):
+                await user.press(key)
+                await user.waits(0.12)
+            else:
+                await user.press("minus")
+                moves = {key: move / 2 for key, move in moves.items()}
+        await user.sees("✓ success")
+
+    use(link, script)
+
+
+def test_a_held_key_drives_and_motion_ends_with_its_repeats(link):
+    async def script(user):
+        start = target(link)
+
+        def holding():
+            user.app.simulate_key("z")
+            return "terminal drives" in user.screen and abs(target(link)[3:] @ start[3:]) < 0.999
+
+        await user.until(holding)
+        await user.waits(0.25)
+        stopped = target(link)
+        await user.waits(0.3)
+        assert target(link) == pytest.approx(stopped, abs=1e-5)
+        await user.press("k")
+        await user.until(lambda: link.frame.arms[0].grip < 0.1)
+
+    use(link, script)
+
+
+def test_swaps_by_key_palette_and_mouse(link):
+    async def script(user):
+        await user.press("o")
+        await user.sees("teleop › osc")
+        await user.command("decider hold")
+        await user.sees("hold › osc")
+        await user.clicks("osc")
+        await user.sees("hold › ik")
+        await user.press("m")
+        await user.until(lambda: link.frame.decider != "hold")
+
+    use(link, script)
+
+
+def test_a_gain_changes_both_ways_between_the_panels(link):
+    async def script(user):
+        await user.command("ik.gain = 99")
+        await user.sees("from 0 to 50")
+        await user.press("backspace", "backspace", "7", "enter")
+        await user.until(lambda: link.settings["ik.gain"] == 7)
+        await user.press("4")
+        names = [tunable.name for tunable in link.layout.tunables]
+        user.app.query_one("SettingList").move_to(names.index("ik.gain"))
+        await user.press("right", "right")
+        await user.until(lambda: link.settings["ik.gain"] == 9)
+        link.send(commands.Set("ik.gain", 12.5))
+        await user.until(lambda: re.search(r"ik\.gain +12\.5", user.screen))
+        await user.press("backspace", "plus", "f")
+        await user.sees("tool")
+        assert link.settings["ik.gain"] == user.app.state.tunables["ik.gain"].default
+        assert link.settings["teleop.speed"] == 2 * user.app.state.tunables["teleop.speed"].default
+
+    use(link, script)
+
+
+def test_typing_moves_nothing_and_picks_signals(link):
+    async def script(user):
+        before, episode = target(link), link.frame.episode
+        await user.type("/empty")
+        await user.press("enter")
+        await user.sees("No signals")
+        await user.type("/reward near_goal")
+        await user.press("enter", "escape")
+        await user.sees("Chosen signals", "reward near_goal")
+        assert user.app.query(PlotPane).first().plot.signals == ("reward.near_goal",)
+        await user.type("/compare ee_pos")
+        await user.press("enter")
+        await user.sees("controller.ee_pos", "privileged.ee_pos")
+        await user.waits(0.2)
+        assert target(link) == pytest.approx(before)
+        assert (link.frame.episode, link.frame.paused) == (episode, False)
+
+    use(link, script)
+
+
+def test_the_jacobian_is_computed_only_while_it_shows(link):
+    async def script(user):
+        await user.waits(0.3)
+        assert link.frame.views.jacobian is None
+        await user.press("space", "3")
+        await user.sees("paused", "σ6", "✓")
+        (view,) = link.frame.views.jacobian
+        rows = re.findall(r"^ [vw][xyz]((?: +-?\d\.\d+){7})", user.screen, re.MULTILINE)
+        assert np.array([row.split() for row in rows], float) == pytest.approx(
+            view.matrix, abs=6e-3
+        )
+        await user.press("1")
+        await user.until(lambda: link.frame.views.jacobian is None)
+
+    use(link, script)
+
+
+def test_pause_step_scrub_and_go_on(link):
+    async def script(user):
+        await user.waits(0.7)
+        await user.press("space")
+        await user.sees("paused")
+        now = link.frame.time
+        await user.press("n")
+        await user.until(lambda: link.frame.time == pytest.approx(now + link.layout.ctrl_dt))
+        await user.type("[[")
+        await user.sees("-0.40 s", "go on from here")
+        await user.press("escape")
+        await user.until(lambda: not link.frame.scrubbing)
+        await user.pilot.click("Timeline", offset=(30, 0))
+        await user.until(lambda: link.frame.scrubbing and link.frame.time < now)
+        await user.press("b")
+        await user.until(lambda: link.history.abandoned and not link.frame.paused)
+        await user.press("5")
+        await user.sees("Went on from")
+
+    use(link, script)
+
+
+def test_a_paused_screen_is_not_repainted(link, monkeypatch):
+    async def script(user):
+        await user.press("space")
+        await user.until(lambda: "paused" in user.screen and user.app.state.news is None)
+        await user.pilot.pause()
+        painted = []
+        monkeypatch.setattr(user.app, "_display", lambda *update: painted.append(update))
+        await user.pilot.pause(0.4)
+        assert not painted
+        await user.press("space")
+        await user.until(lambda: painted)
+
+    monkeypatch.setattr("motrix_workbench.panels.terminal.state._NEWS_SECONDS", 0)
+    use(link, script)
+
+
+def test_another_panel_s_pad_shows(link):
+    async def script(user):
+        def showing():
+            link.send(commands.Pad("tab 2", axes, frozenset(), "Test pad"))
+            return all(text in user.screen for text in expected)
+
+        await user.press("2")
+        axes, expected = (0.0,) * 6, ["Test pad (tab 2)"]
+        await user.until(showing)
+        axes, expected = (0.0, -1.0, 0.0, 0.0, 0.0, 0.0), ["tab 2 drives", "left y  ━"]
+        await user.until(showing)
+        link.send(commands.Leave("tab 2"))
+
+    use(link, script)
+
+
+def test_a_trial_shows_its_figures(link):
+    async def script(user):
+        await user.press("4")
+        await user.command("step response")
+        await user.sees("Trial: step", "rise time")
+        assert BRAILLE.search(user.screen)
+
+    use(link, script)
+
+
+def test_help_lists_every_key_once_and_every_tab_fits_any_size(link):
+    async def script(user):
+        await user.sees(URL, "Joints", "Gamepad", "Log")
+        await user.press("question_mark")
+        await user.sees(*(action.label for action in commands.ACTIONS.values() if action.key))
+        for size in ((80, 24), (20, 6)):
+            await user.pilot.resize_terminal(*size)
+            for tab in "54321":
+                await user.press(tab)
+                keys = [key for shortcut in user.app._shortcuts() for key in shortcut.keys]
+                keys += link.layout.jog_keys
+                assert len(keys) == len(set(keys))
+        await user.pilot.resize_terminal(80, 24)
+        await user.until(lambda: "Joints" not in user.screen and BRAILLE.search(user.screen))
+
+    use(link, script, size=(140, 50))

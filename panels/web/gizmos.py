@@ -49,6 +49,7 @@ class Gizmo:
 class Gizmos:
     def __init__(self, scene: viser.SceneApi, link: Link, audience: Audience) -> None:
         self._audience = audience
+        self._root = scene.add_frame("/gizmos", show_axes=False)
         add = partial(scene.add_transform_controls, depth_test=False, line_width=3)
         self._tools = [
             Gizmo(add(f"/gizmos/tool_{index}", 0.15 * arm.reach), link, partial(_drag, index))
@@ -60,7 +61,8 @@ class Gizmos:
             node = add("/gizmos/goal", size, disable_rotations=True, disable_sliders=True)
             self._goal = Gizmo(node, link, lambda _, pose, __: MoveGoal(tuple(pose[:3].tolist())))
 
-    def show(self, frame: Frame) -> None:
+    def show(self, frame: Frame, visible: bool) -> None:
+        self._root.visible = visible
         for gizmo, arm in zip(self._tools, frame.arms, strict=True):
             gizmo.follow(arm.gizmo_pose, self._audience.clients)
         if self._goal and frame.goal_pos is not None:

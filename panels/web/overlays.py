@@ -16,7 +16,7 @@ from motrix_workbench.panels.web.palette import Colour
 from motrix_workbench.panels.web.sketch import CIRCLE, Sketch
 
 # How long a unit of each quantity is drawn; all but the first in units of the arm's reach.
-SECONDS = 0.25  # a linear velocity is drawn as the way that it covers in this time
+SECONDS = 0.35  # a linear velocity is drawn as the way that it covers in this time
 PER_RAD_S = 0.1
 PER_NEWTON = 0.005
 PER_NEWTON_PER_TORQUE = 0.05
@@ -95,7 +95,7 @@ def twists(sketch: Sketch, now: Moment) -> None:
     for arm, view in now.jacobians():
         pair = np.stack([view.commanded_twist, view.achieved_twist])
         colours = np.array([palette.YELLOW, palette.GREEN])
-        sketch.arrows(f"twists_{arm}", view.tool_pos, 2 * SECONDS * pair[:, :3], colours)
+        sketch.arrows(f"twists_{arm}", view.tool_pos, SECONDS * pair[:, :3], colours)
         rings = _rings(view.tool_pos[None], PER_RAD_S * now.reach * pair[:, 3:])
         sketch.paths(f"turns_{arm}", rings, colours[:, None])
 
@@ -172,7 +172,7 @@ class Overlay:
     hint: str
     colour: Colour | None = None
     topic: Topic | None = None
-    draw: Drawing | None = None  # None for a ghost, which the scene draws
+    draw: Drawing | None = None  # None if the scene itself sees to it
 
 
 def _jacobian(label: str, hint: str, colour: Colour | None, draw: Drawing) -> Overlay:
@@ -214,6 +214,7 @@ OVERLAYS = {
     "twists": _jacobian(
         "Twists", "Commanded (yellow) against achieved (green); rings are turns", None, twists
     ),
+    "no_gizmos": Overlay("jacobian", "Hide the gizmos", "Clear the view of the tool"),
     "null_space": Overlay(
         "jacobian",
         "Null-space ghost",

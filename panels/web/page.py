@@ -22,7 +22,7 @@ _SHORTEST_PERIOD = 1 / 60  # s between pictures, however fast the loop runs
 class Page:
     """Serves at `url` at once, on threads of its own, and fills in when the loop is ready."""
 
-    def __init__(self, link: Link, host: str = "127.0.0.1", port: int | None = None) -> None:
+    def __init__(self, link: Link, host: str = "127.0.0.1", port: int = 8080) -> None:
         self._link = link
         self._audience = Audience()
         self._closing = threading.Event()

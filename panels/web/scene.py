@@ -40,7 +40,7 @@ class Scene:
         """Sends only what differs from the last call."""
         with self._server.atomic():
             self._robot.show(frame.link_poses)
-            self._gizmos.show(frame)
+            self._gizmos.show(frame, "no_gizmos" not in self._audience.overlays)
             if time.monotonic() > self._overlays_due:
                 self._overlays_due = time.monotonic() + _OVERLAY_PERIOD
                 self._show_overlays(frame)
@@ -86,4 +86,4 @@ class Scene:
             visuals = [v for v in layout.visuals if v.visible and v.link in moving]
         red, green, blue = np.divide(OVERLAYS[name].colour or palette.WHITE, 255).tolist()
         tinted = [replace(v, rgba=(red, green, blue, 0.3), texture=None) for v in visuals]
-        return Figure(self._server.scene, f"/{name}", tinted, layout.links, shadows=False)
+        return Figure(self._server.scene, f"/ghosts/{name}", tinted, layout.links, shadows=False)

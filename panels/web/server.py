@@ -18,7 +18,6 @@ from motrix_workbench.panels.web.viser_internals import Handler, Responder, star
 
 Feed = Callable[[ServerConnection, int], Awaitable[None]]
 
-DEFAULT_PORT = 8080
 FEED_PATH = "/workbench/feed/"  # then the id that viser gave the tab
 _STATIC = Path(__file__).parent / "static"
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
@@ -27,10 +26,10 @@ _POLICY = "connect-src 'self' blob: data:"
 
 
 class Server:
-    """Serves until closed. Without a `port` it takes the first free one from 8080 on."""
+    """Serves until closed. If the port is busy, it takes the next free one."""
 
-    def __init__(self, host: str, port: int | None, feed: Feed) -> None:
-        _check_address(host, port or 0)
+    def __init__(self, host: str, port: int, feed: Feed) -> None:
+        _check_address(host, port)
         token = None if is_loopback(host) else secrets.token_urlsafe(24)
         self._guard = Guard(token)
         self._feed = feed
@@ -39,8 +38,7 @@ class Server:
             for file in _STATIC.iterdir()
             if file.suffix in _MEDIA_TYPES
         }
-        first_port = DEFAULT_PORT if port is None else port
-        self.viser = start_server(host, first_port, self._guarded, self._routed)
+        self.viser = start_server(host, port, self._guarded, self._routed)
         name = socket.gethostname() if host in ("0.0.0.0", "::") else host
         name = f"[{name}]" if ":" in name else name
         self.url = f"http://{name}:{self.viser.get_port()}" + (f"/?token={token}" if token else "")
@@ -74,7 +72,7 @@ class Server:
 
 
 def _check_address(host: str, port: int) -> None:
-    """Bind once ourselves: viser would move to another port in silence, or hang on a bad host."""
+    """Bind once ourselves: viser hangs on an address that it cannot bind."""
     if not host or not 0 <= port <= 65535:
         raise InputError(f"cannot serve on {host!r}, port {port}: not an address")
     try:
@@ -83,7 +81,7 @@ def _check_address(host: str, port: int) -> None:
     except (socket.gaierror, UnicodeError):
         raise InputError(f"cannot serve on {host!r}: no such host") from None
     except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise InputError(f"port {port} is in use; choose another with --port") from None
+        if error.errno == errno.EADDRINUSE and port < 65535:
+            return
         reason = os.strerror(error.errno or 0).lower()
         raise InputError(f"cannot serve on {host!r}, port {port}: {reason}") from None

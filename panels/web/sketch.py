@@ -33,14 +33,14 @@ class Sketch:
             node.visible = name in self._drawn
 
     def arrows(self, name: str, starts: Array, vectors: Array, colours: Array | Colour) -> None:
-        head = 0.025 * self._size
+        head = 0.03 * self._size
         starts, vectors, tints = np.broadcast_arrays(starts, np.atleast_2d(vectors), colours)
         long = np.linalg.norm(vectors, axis=1) > head / 5
         if long.any():
             points = np.stack([starts, starts + vectors], axis=1)[long].astype(np.float32)
-            shape = {"shaft_radius": head / 7, "head_radius": head / 2.6, "head_length": head}
+            shape = {"shaft_radius": head / 8, "head_radius": head / 3, "head_length": head}
             add = partial(self._scene.add_arrows, **shape)
-            self._draw(name, add, points=points, colors=tints[long].astype(np.uint8))
+            self._draw(f"arrows/{name}", add, points=points, colors=_linear(tints[long]))
 
     def paths(self, name: str, points: Array, colours: Array | Colour, width: float = 2) -> Any:
         """Lines through points, (..., steps, 3), `width` pixels wide; a colour for each point."""
@@ -48,7 +48,7 @@ class Sketch:
             return None
         tints = np.asarray(colours, np.uint8)
         if tints.ndim > 1:
-            tints = _segments(np.broadcast_to(tints, points.shape))
+            tints = _segments(np.broadcast_to(_linear(tints), points.shape))
         add = partial(self._scene.add_line_segments, thickness=width, thickness_units="screen")
         return self._draw(name, add, points=_segments(points.astype(np.float32)), colors=tints)
 
@@ -88,6 +88,11 @@ class Sketch:
         for prop, value in props.items():
             setattr(self._nodes[name], prop, value)
         return self._nodes[name]
+
+
+def _linear(colours: Array) -> Array:
+    """viser takes a single colour as sRGB, but an array of them as linear."""
+    return (255 * (colours / 255) ** 2.2).astype(np.uint8)
 
 
 def _segments(points: Array) -> Array:

@@ -6,7 +6,7 @@ import viser
 from motrix_workbench.loop.frames import Frame, Layout
 
 _GRID = (58, 64, 76)
-_TOWARDS_CAMERA = np.array([1.35, -1.75, 0.85])  # in units of the size of what is looked at
+_TOWARDS_CAMERA = np.array([0.95, -1.75, 0.72])  # in units of the size of what is looked at
 
 
 def light(server: viser.ViserServer) -> None:

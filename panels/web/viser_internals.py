@@ -1,6 +1,7 @@
-"""Every use of viser's private parts, but for the last rules of static/layout.css.
+"""Every use of viser's private parts on the server.
 
-They hold for the pinned version, and tests/web checks them.
+Those in the browser are static/viser_internals.js and static/viser_internals.css. All of them
+hold for the pinned version, and tests/web checks them.
 """
 
 import logging

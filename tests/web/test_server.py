@@ -105,13 +105,10 @@ def test_nothing_is_printed(capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_busy_port_is_named_and_the_default_moves_on(monkeypatch):
+def test_a_busy_port_gives_way_to_the_next():
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
-        with pytest.raises(InputError, match=f"port {port} is in use"):
-            Server("127.0.0.1", port, greet)
-        monkeypatch.setattr(server_module, "DEFAULT_PORT", port)
-        server = Server("127.0.0.1", None, greet)
+        server = Server("127.0.0.1", port, greet)
         server.close()
     assert urlsplit(server.url).port > port
 

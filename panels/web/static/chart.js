@@ -5,7 +5,7 @@ import { number } from "./dom.js";
 const MARGIN = { left: 46, right: 8, top: 16, bottom: 18 };
 const INK = { grid: "#262b35", label: "#8791a3", mark: "#a9b2c3", cursor: "#ff8c32" };
 const SHADE = "#ff8c3222";
-const SMALLEST_SPAN = 1e-3; // so that rounding noise does not fill a plot
+const SMALLEST_SPANS = { mm: 0.1, deg: 0.01, ms: 1, N: 0.1 }; // or rounding noise would fill a plot
 
 /**
  * Call `visit(x, value)` for at most four samples in each pixel column: its first, least,
@@ -36,7 +36,7 @@ function ticks(low, high, most) {
   });
 }
 
-function extent(curves) {
+function extent(curves, unit) {
   let [low, high] = [Infinity, -Infinity];
   for (const { values, from, to } of curves) {
     for (let i = from; i < to; i++) {
@@ -44,7 +44,7 @@ function extent(curves) {
     }
   }
   if (low > high) return [0, 1];
-  const span = Math.max(high - low, SMALLEST_SPAN, 1e-5 * Math.abs(high));
+  const span = Math.max(high - low, SMALLEST_SPANS[unit] ?? 1e-3, 1e-5 * Math.abs(high));
   const bottom = low >= 0 && low < span / 2 ? 0 : (low + high - span) / 2;
   return [bottom - 0.06 * span, Math.max(high, bottom + span) + 0.06 * span];
 }
@@ -69,7 +69,7 @@ export function drawChart(canvas, { start, end, curves, unit, marks = [], shades
 
   const [left, top] = [MARGIN.left, MARGIN.top];
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
-  const [low, high] = extent(curves);
+  const [low, high] = extent(curves, unit);
   const xOf = (time) => left + ((time - start) / (end - start)) * (right - left);
   const yOf = (value) => bottom - ((value - low) / (high - low)) * (bottom - top);
   const fill = (colour, ...box) => {

@@ -80,9 +80,11 @@ export function overlaySwitches(pane) {
   return el(".switches", switches);
 }
 
-export const groupOf = (tunable) => tunable.name.split(".")[0];
+const groupOf = (tunable) => tunable.name.split(".")[0];
 
-export function setting({ name, default: initial, range, whole }) {
+export const groupNames = () => [...new Set(state.layout.tunables.map(groupOf))];
+
+function setting({ name, default: initial, range, whole }) {
   const label = words(name.slice(name.indexOf(".") + 1));
   const hint = `${range.hint}\n${name}, ${initial} by default`;
   const change = (value) => send("Set", { name, value });

@@ -28,11 +28,12 @@ const ICONS = {
   close: "M6 6l12 12M18 6L6 18",
   drive: "M12 3v18M3 12h18M9 6l3-3 3 3M9 18l3 3 3-3M6 9l-3 3 3 3M18 9l3 3-3 3",
   jacobian: "M7 4H4v16h3M17 4h3v16h-3M9 9h1M14 9h1M9 15h1M14 15h1",
-  scene: "M12 3l9 5-9 5-9-5zM3 12.500l9 5 9-5M3 16.500l9 5 9-5",
+  scene: "M12 3l9 5-9 5-9-5zM3 12.5l9 5 9-5M3 16.5l9 5 9-5",
   faults: "M13 2L5 14h6l-1 8 9-12h-6z",
   tuning: "M3 20h3c2 0 2-15 5-15 2 0 2 6 4 6s2-2 3-2h3",
   settings: "M4 7h16M4 17h16M9 4v6M15 14v6",
   log: "M5 6h14M5 12h14M5 18h9",
+  camera: "M3 7h12v10H3zM15 11l6-3v8l-6-3",
   plots: "M4 4v16h16M7 15l4-5 3 3 5-7",
 };
 

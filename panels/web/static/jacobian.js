@@ -88,7 +88,11 @@ export function jacobianPane() {
       send("Swivel", { amount, arm: state.arm ?? 0 });
     },
   });
-  swivel.show(0);
+  let episode;
+  on("clock", (clock) => {
+    if (clock.episode !== episode) swivel.show(0); // a reset takes the posture home
+    episode = clock.episode;
+  });
   return [
     section("Matrix", arms.length > 1 && which, arms.map(matrixOf), plotButtons(/^jacobian/)),
     settingsGroup("view"),

@@ -7,6 +7,7 @@ import { notices } from "./log.js";
 import { panes } from "./panes.js";
 import { plotDock } from "./plots.js";
 import { connect, on, publish, state } from "./store.js";
+import { keepMaterialsAdjusted } from "./viser_internals.js";
 
 const curtain = el(".curtain", "Loading the robot…");
 let built = false;
@@ -19,13 +20,14 @@ function build() {
   const openLog = () => publish({ pane: "log" });
   document.body.prepend(header(), ...panes(plots), plots, notices(openLog), statusLine(), transport());
   curtain.hidden = true;
+  keepMaterialsAdjusted();
   listenToKeys();
   listenToGamepad();
 }
 
 export function start(feedPath) {
   if (curtain.isConnected) return location.reload(); // viser has found a server again
-  for (const name of ["layout", "controls"]) {
+  for (const name of ["layout", "controls", "viser_internals"]) {
     document.head.append(el("link", { rel: "stylesheet", href: `/workbench/${name}.css` }));
   }
   document.body.append(curtain);

@@ -1,15 +1,16 @@
 // The rail on the left, and the panes that it opens beside the scene.
 
-import { actionButton, groupOf, overlaySwitches, settingsGroup } from "./controls.js";
+import { actionButton, groupNames, overlaySwitches, settingsGroup } from "./controls.js";
 import { el, icon, note, section } from "./dom.js";
 import { drivePane } from "./drive.js";
 import { jacobianPane } from "./jacobian.js";
 import { logPane } from "./log.js";
 import { plotButtons } from "./plots.js";
 import { need, on, publish, send, state } from "./store.js";
-import { tuningPane } from "./tuning.js";
+import { SHARED_GAINS, tuningPane } from "./tuning.js";
+import { resetCamera } from "./viser_internals.js";
 
-const PLACED_GROUPS = ["view", "slice", "fault", "shove", "trial"]; // those with a pane of their own
+const PLACED_GROUPS = ["view", "slice", "faults", "noise", "shove", "trial"]; // those with a pane of their own
 
 function scenePane() {
   const slice = settingsGroup("slice", "Reachability slice");
@@ -29,16 +30,18 @@ function faultsPane() {
   shove.append(el(".buttons", actionButton("shove"), state.layout.objects.map(shoveButton)));
   const help = note("Faults mislead the controller. The privileged values stay true.");
   return [
-    settingsGroup("fault", "Faults"),
+    settingsGroup("faults"),
     section("Belief against truth", help, overlaySwitches("faults"), plotButtons(/^difference/)),
+    settingsGroup("noise", "Noise of the policy's copy"),
     shove,
   ];
 }
 
 function settingsPane() {
-  const { tunables, controllers } = state.layout;
+  const { controllers } = state.layout;
   const elsewhere = [...PLACED_GROUPS, ...controllers];
-  const groups = [...new Set(tunables.map(groupOf))].filter((group) => !elsewhere.includes(group));
+  const here = (group) => !elsewhere.includes(group) && !SHARED_GAINS.test(group);
+  const groups = groupNames().filter(here);
   return [groups.map((group) => settingsGroup(group)), section("Preset", actionButton("preset"))];
 }
 
@@ -74,6 +77,7 @@ export function panes(plots) {
   });
   const showPlots = el("button", { title: "Show or hide the plots" }, icon("plots"), "Plots");
   showPlots.onclick = () => (plots.hidden = !plots.hidden);
-  rail.append(el(".gap"), showPlots);
+  const camera = el("button", { title: "Reset the camera", onclick: resetCamera }, icon("camera"), "Camera");
+  rail.append(el(".gap"), camera, showPlots);
   return [rail, drawer];
 }

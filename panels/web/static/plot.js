@@ -7,20 +7,23 @@ import { on, publish, send, state } from "./store.js";
 export const TAKEOVER = "loop.takeover";
 const AXIS_COLOURS = { x: "#ff6b6b", y: "#69db7c", z: "#6e96ff" };
 const COLOURS = ["#ff8c32", "#46c8f0", "#b982ff", "#fad246", "#46d782", "#ff6ebe", "#c5ccd8"];
-const DASHES = [[], [6, 4], [1.5, 3]];
+const DASHES = [[], [5, 4], [1.5, 3]];
 
 /** The same component of two terms shares a colour, and is told apart by its dashes. */
 function styled(signals) {
   const seen = new Map();
   let others = 0;
-  return signals.map((signal) => {
+  const isTruth = ({ name }) => name.startsWith("privileged."); // it comes first, so it is solid
+  return signals.toSorted((a, b) => isTruth(b) - isTruth(a)).map((signal) => {
     const part = signal.joint ?? signal.name.split(".").at(-1);
     if (!seen.has(part)) {
       const own = signal.joint === null ? AXIS_COLOURS[part] : jointColour(signal.joint);
       seen.set(part, { colour: own ?? COLOURS[others++ % COLOURS.length], count: 0 });
     }
     const style = seen.get(part);
-    return { ...signal, colour: style.colour, dash: DASHES[style.count++ % DASHES.length] };
+    const dash = DASHES[style.count++ % DASHES.length];
+    const paler = `color-mix(in srgb, ${style.colour} 55%, white)`; // shows on top of the solid line
+    return { ...signal, colour: dash.length ? paler : style.colour, dash };
   });
 }
 
@@ -86,8 +89,9 @@ export class Plot {
   }
 
   legendEntry(trace) {
-    const line = ["solid", "dashed", "dotted"][DASHES.indexOf(trace.dash)];
-    const swatch = el("i", { style: `border-top: 2px ${line} ${trace.colour}` });
+    const [ink = 1, gap = 0] = trace.dash;
+    const line = `repeating-linear-gradient(90deg, ${trace.colour} 0 ${ink}px, #0000 0 ${ink + gap}px)`;
+    const swatch = el("i", { style: `background: ${line}` });
     const label = trace.name.slice(trace.term.length + 1);
     const title = `${trace.name}: click to hide or show`;
     trace.readout = el("output");

@@ -18,12 +18,14 @@ function resolve({ title, signals: names }) {
 }
 
 function refresh() {
+  list.style.setProperty("--plots", Math.max(2, cards.size));
   for (const [plot, picks] of cards) {
     plot.heading.textContent = picks.map(({ title }) => title).join(" + ");
     plot.setSignals([...new Set(picks.flatMap(resolve))]);
   }
   const names = [...cards.keys()].flatMap((plot) => plot.traces.map(({ name }) => name));
-  need("plots", { signals: [TAKEOVER, ...names] });
+  const topics = names.some((name) => name.startsWith("jacobian.")) ? ["jacobian"] : [];
+  need("plots", { signals: [TAKEOVER, ...names], topics });
 }
 
 function addPlot(pick) {

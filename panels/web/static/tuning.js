@@ -1,10 +1,11 @@
 // The Tuning pane: a trial's curve and figures over the one before, and the gains in use.
 
 import { drawChart } from "./chart.js";
-import { actionButton, settingsGroup } from "./controls.js";
+import { actionButton, groupNames, settingsGroup } from "./controls.js";
 import { el, note, number, section } from "./dom.js";
 import { on, state } from "./store.js";
 
+export const SHARED_GAINS = /^(solver|leash)/; // the groups of settings that every law reads
 const COLOURS = ["#ff8c32", "#8791a3"]; // the last trial, and the one before
 const CURVES = { step: "Distance moved", circle: "Tracking error" };
 
@@ -37,12 +38,18 @@ function results() {
 }
 
 export function tuningPane() {
+  const hasGains = (controller) => groupNames().includes(controller);
   const gains = state.layout.controllers.map((name) => {
     const group = settingsGroup(name, `${name} gains`);
-    if (group) on("mode", ({ controller }) => (group.hidden = controller !== name));
+    if (group) on("mode", ({ controller }) => (group.hidden = name !== controller && hasGains(controller)));
     return group;
   });
   const buttons = [actionButton("step_trial"), actionButton("circle_trial"), actionButton("trial_start")];
   const help = note("Each trial starts from the same saved state, and is drawn over the one before.");
-  return [section("Trials", el(".buttons", buttons), help, results()), gains, settingsGroup("trial")];
+  const shared = groupNames().filter((group) => SHARED_GAINS.test(group));
+  return [
+    section("Trials", el(".buttons", buttons), help, results()),
+    gains,
+    [...shared, "trial"].map((group) => settingsGroup(group)),
+  ];
 }

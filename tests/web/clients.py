@@ -1,0 +1,143 @@
+"""Two ways to use the page: a real tab, and bare sockets that show what is sent."""
+
+import json
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+import viser
+import zstandard
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+
+HOSTILE = "<img src=x onerror=window.injected=1>[/b]"
+PATIENCE = 60  # s
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return result
+
+
+def run_for(link, seconds):
+    end = link.frame.time + seconds
+    until(lambda: link.frame.time >= end)
+
+
+class Tab:
+    def __init__(self, browser, url):
+        self._browser, self._url = browser, url
+        self.page, self.errors = None, []
+
+    def ready(self):
+        if self.page and not self.page.is_closed():
+            return
+        self.page = self._browser.new_page(viewport={"width": 1000, "height": 620})
+        self.page.set_default_timeout(1000 * PATIENCE)
+        self.page.on("pageerror", lambda error: self.errors.append(error))
+        self.page.goto(f"{self._url}/?fixedDpr=0.1")  # few pixels, for software rendering
+        self.page.add_style_tag(content="#webgl-software-rendering { display: none !important }")
+        self.wait("window.__viserMutable?.nodeRefFromName['/gizmos/tool_0']")
+        self.wait("document.querySelector('footer')?.offsetHeight < 100")
+
+    def wait(self, expression, argument=None):
+        self.page.wait_for_function(expression, arg=argument, polling=20)
+
+    def press(self, name):
+        """Click a button without Playwright's waits for still frames, which are slow here."""
+        self.page.get_by_role("button", name=name, exact=True).first.dispatch_event("click")
+
+    def pane(self, label):
+        if self.page.get_by_role("button", name=label, pressed=True, exact=True).count() == 0:
+            self.press(label)
+
+    def state(self, expression):
+        return self.page.evaluate(
+            f"import('/workbench/store.js').then(({{state}}) => {expression})"
+        )
+
+    def drag(self, node, position, path):
+        """With the mouse, along points in the frame of a node, once that is at `position`."""
+        self.wait(
+            """([name, at]) => __viserMutable.nodeRefFromName[name].matrix.elements
+                .slice(12, 15).every((x, i) => Math.abs(x - at[i]) < 1e-3)""",
+            [node, position.tolist()],
+        )
+        pixels = self.page.evaluate(
+            """([name, points]) => points.map((point) => {
+                const { nodeRefFromName, camera, canvas } = __viserMutable;
+                const node = nodeRefFromName[name], box = canvas.getBoundingClientRect();
+                const { x, y } = node.localToWorld(node.position.clone().set(...point)).project(camera);
+                return [box.left + (box.width * (1 + x)) / 2, box.top + (box.height * (1 - y)) / 2];
+            })""",
+            [node, np.asarray(path).tolist()],
+        )
+        self.page.mouse.move(*pixels[0])
+        self.page.mouse.down()
+        for pixel in pixels[1:]:
+            self.page.mouse.move(*pixel)
+
+
+class Wire:
+    """Both sockets of a tab. It keeps the newest of what came, and counts the bytes."""
+
+    def __init__(self, url):
+        url = url.replace("http", "ws")
+        self.nodes, self.state, self.events = defaultdict(dict), {}, []
+        self.scene_bytes = self.feed_bytes = 0
+        self._script = None
+        options = {"proxy": None, "max_size": None}
+        self._scene = connect(url, subprotocols=[f"viser-v{viser.__version__}"], **options)
+        self._listen(self._scene, self._take_scene)
+        self._feed = connect(url + until(lambda: self._script).split("'")[3], **options)
+        self._listen(self._feed, self._take_feed)
+        until(lambda: "layout" in self.state and "/gizmos/tool_0" in self.nodes)
+
+    def ask(self, do, **fields):
+        self._feed.send(json.dumps({"do": do, **fields}))
+
+    def gizmo(self, phase, **fields):
+        message = {"type": f"TransformControls{phase}Message", "name": "/gizmos/tool_0"}
+        self._scene.send(msgspec.msgpack.encode(message | fields))
+
+    def close(self):
+        self._feed.close()
+        self._scene.close()
+
+    def _listen(self, socket, take):
+        def listen():
+            with suppress(ConnectionClosed):
+                for data in socket:
+                    take(data)
+
+        threading.Thread(target=listen, daemon=True).start()
+
+    def _take_feed(self, text):
+        self.feed_bytes += len(text)
+        update = json.loads(text)
+        self.events += update.get("events", [])
+        self.state |= update
+
+    def _take_scene(self, data):
+        """Two lengths, compressed msgpack, then the arrays, each aligned to 8 bytes."""
+        self.scene_bytes += len(data)
+        end = 16 + int.from_bytes(data[8:16], "little")
+        batch = msgspec.msgpack.decode(zstandard.decompress(data[16:end]))
+        arrays = []
+        for length in batch["binaryBufferLengths"]:
+            start = end + -end % 8
+            arrays.append(data[start : (end := start + length)])
+        for message in batch["messages"]:
+            self._script = message.get("source", self._script)
+            if "name" in message:
+                fields = message | message.get("props", {}) | message.get("updates", {})
+                for key, value in fields.items():
+                    if isinstance(value, dict) and "__binary_index" in value:
+                        value = np.frombuffer(arrays[value["__binary_index"]], value["dtype"])
+                    self.nodes[message["name"]][key] = value

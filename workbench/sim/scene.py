@@ -1,7 +1,7 @@
 """A robot built by the engine. Any number of simulations share one scene."""
 
 from dataclasses import dataclass
-from itertools import combinations_with_replacement, islice
+from itertools import combinations, islice
 
 import numpy as np
 
@@ -101,13 +101,13 @@ class Scene:
 
 
 def _add_contact_sensors(world: msd.World) -> list[str]:
-    """A sensor watches two named trees, so the world's own shapes move to a fixed link."""
+    """A sensor watches two different named trees, so the world's own shapes move to a fixed link."""
     world.attach(msd.from_str(f'<mujoco><worldbody><body name="{GROUND}"/></worldbody></mujoco>'))
     world.hierarchy.bodies[-1].link.geoms.extend(world.hierarchy.geoms)
     world.hierarchy.geoms.clear()
     roots = [str(body.link.name) for body in reversed(world.hierarchy.bodies)]
     names: list[str] = []
-    for first, second in islice(combinations_with_replacement(roots, 2), 1, _MAX_SENSORS):
+    for first, second in islice(combinations(roots, 2), _MAX_SENSORS):
         sensor = msd.ContactSensor()
         sensor.name = f"workbench contacts {len(names)}"
         sensor.match_ = msd.ContactMatch.subtree_pair(first, second)

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
+from rich.cells import cell_len
+
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.loop.commands import Topic
 from motrix_workbench.loop.frames import Plot, Signal

@@ -200,3 +200,26 @@ def test_an_attached_hand_becomes_the_gripper(write):
     path = write(mjcf(mount, '<asset><model name="hand" file="hand.xml"/></asset>'))
     assert load_robot(path).arms[0].gripper.actuators == ("hand/a", "hand/b")
     assert move_error(path) < 1e-3
+
+
+def test_springs_and_a_weld_to_a_mocap_body_do_not_hold_the_arm(write):
+    handle = '<body name="handle" mocap="true" pos="0 0 0.9"/>'
+    weld = '<equality><weld body1="handle" body2="l6"/></equality>'
+    path = write(mjcf(world=handle, extra=weld, joint='stiffness="5"'))
+    robot = load_robot(path)
+    assert said(robot, "welds", "l6") and said(robot, "springs", "j2")
+    assert move_error(path) < 1e-3
+
+
+def test_a_repeated_mesh_with_a_latin_1_comment_loads(write):
+    box = trimesh.creation.box((0.04, 0.04, 0.04)).export(file_type="obj")
+    write(f"# pièce détachée\n{box}".encode("latin-1"), "part.obj")
+    assets = '<asset><mesh file="part.obj"/><mesh file="part.obj"/></asset>'
+    robot = load_robot(write(mjcf('<geom type="mesh" mesh="part"/>', assets)))
+    assert said(robot, "first of assets", "part")
+    assert Scene(robot).model.get_link("l6").mass == pytest.approx(1.064, abs=1e-4)
+
+
+def test_only_the_named_groups_of_geoms_give_mass(write):
+    text = mjcf('<geom size="0.1" group="1"/>', '<compiler inertiagrouprange="0 0"/>')
+    assert Scene(load_robot(write(text))).model.get_link("l6").mass == pytest.approx(1)

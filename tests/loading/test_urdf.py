@@ -131,10 +131,11 @@ def test_a_floating_base_is_pinned_and_a_planar_one_drives(write):
     assert run(env, 4, (0.4, 0, 0))["ee_pos"][0, 0] - start > 1.4
 
 
-@pytest.mark.parametrize("suffix", ["stl", "STL", "obj", "dae", "glb", "ascii.stl"])
+@pytest.mark.parametrize("suffix", ["stl", "STL", "obj", "dae", "glb", "ascii.stl", "cad.stl"])
 def test_every_mesh_format_collides_at_its_size(write, suffix):
-    kind = "stl_ascii" if suffix == "ascii.stl" else suffix.lower()
-    write(BOX.export(file_type=kind), f"box.{suffix}")
+    kind = "stl_ascii" if suffix == "ascii.stl" else suffix.lower()[-3:]
+    content = BOX.export(file_type=kind)
+    write(b"solid box" + content[9:] if suffix == "cad.stl" else content, f"box.{suffix}")
     env = make("sandbox", robot=write(with_mesh(f"box.{suffix}")))
     (hull,) = env.scene.model.low.convex_hulls
     assert np.ptp(np.reshape(hull.points, (-1, 3)), axis=0) == pytest.approx([0.04] * 3)

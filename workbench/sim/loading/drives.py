@@ -56,12 +56,12 @@ class Drives:
             if joint.friction_loss > (most := _FRICTION_ERROR * _ARM_STIFFNESS * felt):
                 joint.friction_loss = most
                 self.repairs.add("Lowered dry friction that would stop the arm short", name)
-            if _damping(joint) > (most := felt / (2 * _STEP)):
-                _set_damping(joint, most)
+            if (damping := _spring(joint).d) > (most := felt / (2 * _STEP)):
+                damping = most
                 self.repairs.add("Lowered damping too strong for a servo to cancel", name)
-            self._add(name, msd.ActuatorType.motor(), limit)
+            self._add(name, msd.ActuatorType.motor(), limit, damping)
             limits.append(limit)
-            dampings.append(_damping(joint))
+            dampings.append(damping)
         return np.array(limits), np.array(dampings)
 
     def grip(self, hand: Hand) -> None:
@@ -137,10 +137,13 @@ class Drives:
         servo = msd.PositionParam()
         servo.kp = stiffness
         critical = 2 * np.sqrt(stiffness * max(inertia, joint.armature))
-        servo.damping_value = max(max(damping, critical) - _damping(joint), 0)
-        self._add(name, msd.ActuatorType.position(servo), limit)
+        servo.damping_value = max(max(damping, critical) - _spring(joint).d, 0)
+        self._add(name, msd.ActuatorType.position(servo), limit, _spring(joint).d)
 
-    def _add(self, name: str, kind: msd.ActuatorType, limit: float) -> None:
+    def _add(self, name: str, kind: msd.ActuatorType, limit: float, damping: float) -> None:
+        if _spring(self.tree.joints[name]).k:
+            self.repairs.add("Removed springs that would pull joints off their targets", name)
+        _leave_only_damping(self.tree.joints[name], damping)
         actuator = msd.Actuator()
         actuator.name, actuator.actuator_type = name, kind
         actuator.target = msd.ActuatorTarget.joint(name)
@@ -149,14 +152,18 @@ class Drives:
         self.tree.world.actuators.append(actuator)
 
 
-def _damping(joint: msd.Joint) -> float:
+def _spring(joint: msd.Joint) -> msd.StiffnessDamping:
+    """A copy of a joint's passive stiffness `k` and damping `d`."""
     spring = joint.spring_damper
-    return spring.coeff.value.d if spring and spring.coeff.variant == "stiffness_damping" else 0.0
+    if spring and spring.coeff.variant == "stiffness_damping":
+        return spring.coeff.value
+    none = msd.StiffnessDamping()
+    none.k = none.d = 0.0
+    return none
 
 
-def _set_damping(joint: msd.Joint, damping: float) -> None:
-    if spring := joint.spring_damper:
-        coefficients = spring.coeff.value
-        coefficients.d = damping
-        spring.coeff = msd.SpringDampCoeff.stiffness_damping(coefficients)
-        joint.spring_damper = spring
+def _leave_only_damping(joint: msd.Joint, damping: float) -> None:
+    spring, coefficients = msd.SpringDamper(), msd.StiffnessDamping()
+    coefficients.k, coefficients.d = 0.0, damping
+    spring.coeff = msd.SpringDampCoeff.stiffness_damping(coefficients)
+    joint.spring_damper = spring

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from motrix_workbench import assets
+from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.errors import InputError, ModelError
 from motrix_workbench.sim.engine import chatter, failures_as
 from motrix_workbench.sim.loading import contacts, frames, meshes, tools
@@ -73,6 +74,7 @@ def _assemble(
     known = tools.tool_frames(tree)
     mechanism = Mechanism(tree, [known[name][0] for name in ee if name in known])
     mechanism.pin(keyframe, repairs)
+    mechanism.cut_tethers(repairs)
     mechanism.widen_followers(repairs)
     probe = Probe(mechanism)
     home = mechanism.coupled(rest_positions(tree, keyframe))
@@ -135,18 +137,29 @@ def _assemble(
 def _arm(
     chain: tools.Chain, drives: Drives, speed_limits: Mapping[str, float], is_urdf: bool
 ) -> Arm:
-    probe, tree = drives.probe, drives.tree
     torque_limit, damping = drives.motors(chain.joints, rotors_known=not is_urdf)
     if chain.hand:
         drives.grip(chain.hand)
-    hinge = np.array([tree.is_hinge(joint) for joint in chain.joints])
-    speed_limit = np.array([speed_limits.get(joint, 0.0) for joint in chain.joints])
-    if not (speed_limit > 0).all():
+    if not all(speed_limits.get(joint, 0.0) > 0 for joint in chain.joints):
         speeds = f"{HINGE_SPEED:g} rad/s or {SLIDER_SPEED:g} m/s"
         drives.repairs.add(f"Limited joints without a speed limit to {speeds}")
+    drives.probe.place(drives.home)
+    return describe_arm(drives.probe, chain, torque_limit, damping, speed_limits)
+
+
+def describe_arm(
+    probe: Probe,
+    chain: tools.Chain,
+    torque_limit: Array,
+    damping: Array,
+    speed_limits: Mapping[str, float],
+) -> Arm:
+    """As the probe is placed, and with actuators that have the names of their joints."""
+    tree = probe.tree
+    hinge = np.array([tree.is_hinge(joint) for joint in chain.joints])
+    speed_limit = np.array([speed_limits.get(joint, 0.0) for joint in chain.joints])
     lower, upper = np.transpose([tree.limits(joint) for joint in chain.joints])
     first_link = tree.link_of[chain.joints[0]]
-    probe.place(drives.home)
     return Arm(
         name=chain.name,
         joints=tuple(chain.joints),

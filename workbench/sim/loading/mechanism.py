@@ -53,6 +53,20 @@ class Mechanism:
                     body.link.local_translation, body.link.local_rotation = placed
                 repairs.add("Pinned the floating base in place", root)
 
+    def cut_tethers(self, repairs: Repairs) -> None:
+        """Remove welds to mocap bodies: other programs drag an arm by those, and we use motors."""
+        constraints, mocaps = self.tree.world.equality_constraint_set, set()
+        for root, body in self.tree.bodies.items():
+            mocaps.update(self.tree.subtree(root) if body.mocap else [])
+        kept = []
+        for weld in constraints.welds:
+            ends = set(_ends(self.tree, weld.weld_type.value))
+            if ends & mocaps and (held := ends.intersection(self.links)):
+                repairs.add("Removed welds that tie the robot to a mocap body", *map(str, held))
+            else:
+                kept.append(weld)
+        constraints.welds = kept
+
     def widen_followers(self, repairs: Repairs) -> None:
         """Let each follower go wherever its leader does. Otherwise limit and coupling fight."""
         tree = self.tree
@@ -124,15 +138,18 @@ def _actuator_limits(world: msd.World) -> dict[str, float]:
 
 def _loops(tree: Tree) -> list[list[str]]:
     """The joints of each closed linkage."""
-    constraints, sites = tree.world.equality_constraint_set, tree.sites()
-    ends = [c.connect_type.value for c in constraints.connects if c.active]
-    ends += [weld.weld_type.value for weld in constraints.welds if weld.active]
-    loops = []
-    for end in ends:
-        a, b = (
-            end.get(f"link_{side}") or sites.get(end.get(f"site_{side}"), [None])[0]
-            for side in "ab"
-        )
-        if a in tree.links and b in tree.links and tree.lineage(a)[0] == tree.lineage(b)[0]:
-            loops.append(tree.between(a, b))
-    return loops
+    constraints = tree.world.equality_constraint_set
+    pairs = [_ends(tree, c.connect_type.value) for c in constraints.connects if c.active]
+    pairs += [_ends(tree, weld.weld_type.value) for weld in constraints.welds if weld.active]
+    return [
+        tree.between(a, b) for a, b in pairs if a and b and tree.lineage(a)[0] == tree.lineage(b)[0]
+    ]
+
+
+def _ends(tree: Tree, constraint: dict[str, str]) -> list[str | None]:
+    """The two links that a connect or a weld joins. None is the world."""
+    links = {name: link for name, (link, _) in tree.sites().items()}
+    named = (
+        constraint.get(f"link_{x}") or links.get(constraint.get(f"site_{x}", "")) for x in "ab"
+    )
+    return [name if name in tree.links else None for name in named]

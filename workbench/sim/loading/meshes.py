@@ -83,7 +83,10 @@ def keep_physical_meshes(tree: Tree) -> str:
             content = file.read_bytes()
             binary_stl = len(content) == 84 + 50 * int.from_bytes(content[80:84], "little")
             digest.update(content if binary_stl else content.replace(b"\r\n", b"\n"))
-            if not binary_stl and file.suffix != ".obj":
+            # CAD programs start binary STLs with "solid", which the engine takes for text.
+            plain_stl = binary_stl and not content.startswith(b"solid")
+            plain_obj = file.suffix == ".obj" and content.isascii()
+            if not (plain_stl or plain_obj or file.suffix == ".msh"):
                 asset.source = _buffer(_read(file))
     return digest.hexdigest()
 

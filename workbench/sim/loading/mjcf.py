@@ -90,14 +90,20 @@ def _parse(root: Element, folder: Path, digest: str, repairs: Repairs) -> Descri
     )
     _rename_duplicates(root, repairs)
     repair_inertials(root, repairs)
+    first, last = numbers(root.find("compiler"), "inertiagrouprange", 0, np.inf)
+    etree.strip_attributes(root, "inertiagrouprange")  # which the engine would ignore
     missing_meshes = _locate_assets(root, folder, repairs)
     with chatter() as warnings, failures_as(ModelError, "the engine cannot read it"):
         world = msd.from_str(etree.tostring(root, encoding="unicode"))
     if ignored := re.findall(r"^\s*(\S+) at line", "\n".join(warnings), re.MULTILINE):
         repairs.add("The engine ignores", *(field.replace("@", " ") for field in ignored))
+    tree = Tree(world)
+    for _, geom in tree.geoms():
+        if not first <= geom.visual.group <= last:
+            geom.inertial.mass = 0.0
     return Description(
         world=world,
-        keyframes={key: _read_keyframe(Tree(world), qpos) for key, qpos in keyframes.items()},
+        keyframes={key: _read_keyframe(tree, qpos) for key, qpos in keyframes.items()},
         speed_limits=speed_limits,
         missing_meshes=missing_meshes,
         digest=digest,
@@ -166,13 +172,18 @@ def _locate_assets(root: Element, folder: Path, repairs: Repairs) -> dict[str, s
     """Make every path absolute. The engine refuses missing files, so those get stand-ins."""
     compiler = root.find("compiler")
     settings = {} if compiler is None else dict(compiler.items())
-    missing_meshes = {}
+    missing_meshes, seen = {}, set()
     for asset in root.findall("asset/*"):
         own_folder = Path(asset.attrib.pop(FOLDER, str(folder)))
         if asset.get("type") == "skybox":
             remove(asset)
         elif file := asset.get("file", "").replace("\\", "/"):
             name = asset.get("name", Path(file).stem)
+            if (asset.tag, name) in seen:
+                repairs.add("Used the first of assets with one name", name)
+                remove(asset)
+                continue
+            seen.add((asset.tag, name))
             asset.set("name", name)
             setting = "texturedir" if asset.tag == "texture" else "meshdir"
             subfolder = settings.get(setting, settings.get("assetdir", "")).replace("\\", "/")

@@ -60,6 +60,8 @@ class PoseSearch:
         margin = _MARGIN * np.minimum(self.upper - self.lower, 4)
         lower, upper = self.lower + margin, self.upper - margin
         neutral = np.clip(self.rest, lower, upper)
+        parked = ~self.hinge & np.isinf(upper - lower)  # a mobile base stays where it is
+        lower, upper = np.where(parked, neutral, lower), np.where(parked, neutral, upper)
         spread = np.random.default_rng(0).uniform(-2.5, 2.5, (len(_PLACES), len(neutral)))
         q = np.clip(neutral + spread * self.hinge, lower, upper)
         # A quarter of the tries may point anywhere, for wrists that cannot point down.
@@ -71,7 +73,9 @@ class PoseSearch:
             jacobian[:, 3:] = aim[..., None] * np.cross(
                 jacobian[:, 3:], pointing[..., None], axis=1
             )
-            step = self._step(jacobian, error, pull * np.where(self.hinge, 1, 10), neutral - q)
+            step = self._step(
+                jacobian, error, pull * np.where(self.hinge, 1, 10) + 1e3 * parked, neutral - q
+            )
             q = q + step
             unwound = q - 2 * np.pi * np.round((q - neutral) / (2 * np.pi))
             q = np.where(self.hinge & (lower < unwound) & (unwound < upper), unwound, q)

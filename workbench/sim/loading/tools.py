@@ -24,6 +24,7 @@ _TOOL_WORDS = (
     r"(?<![a-z])eef?(?![a-z])|end_?eff",
     "attach|flange|grip|tip|foot|sole",
 )
+_SENSOR = re.compile(r"camera|optical|imu", re.IGNORECASE)
 _ARM_LIKE = 5  # joints of its own; heads, wheels and most legs have fewer
 _NEAR_GRASP = 0.03  # m
 
@@ -143,7 +144,7 @@ def _best_frame(probe: Probe, tip: str, hand: Hand | None) -> str:
     places = {
         name: frames.to_parent(probe.pose(link), offset[:3])
         for name, (link, offset) in tool_frames(tree).items()
-        if link in rigid
+        if link in rigid and not _SENSOR.search(name)
     }
     if hand:
         grasp = frames.to_parent(probe.pose(hand.palm), hand.grasp[:3])

@@ -67,6 +67,13 @@ class Simulation:
             with failures_as(SimulationError, "the simulation diverged"):
                 raise
 
+    def follow(self, dof_pos: Array, dof_vel: Array) -> None:
+        """Take a state from elsewhere. A step that is then undone finds its contacts."""
+        self.set_state(dof_pos, dof_vel)
+        self.step()
+        self.data.set_dof_pos(engine_array(dof_pos), self._model)
+        self.data.set_dof_vel(engine_array(dof_vel))
+
     def check(self) -> None:
         """The engine often carries on with NaN, or at absurd speeds, in silence."""
         sane = np.abs(self.dof_vel) < _MAX_SPEED

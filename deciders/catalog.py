@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from motrix_workbench import assets, plugins
+from motrix_workbench.deciders import exports
 from motrix_workbench.deciders.base import Decider, Hold
 from motrix_workbench.envs import Env
 from motrix_workbench.errors import InputError
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from motrix_workbench.deciders.mpc.settings import MpcSettings
 
 BUILT_IN = ("teleop", "policy", "mpc", "hold")
-_FILES = ("FILE.onnx", "FILE.mcap", "FILE.csv")
+_FILES = ("FILE.onnx", "FILE.mcap", "FILE.csv", "RUN_DIRECTORY")
 
 
 def shipped_policy(env: Env) -> Path:
@@ -48,6 +49,8 @@ def make_decider(
         planner = Mpc(env, lockstep=lockstep, seed=env.seed, settings=mpc)
         planner.wait_ready()
         return planner
+    if spec not in BUILT_IN and exports.is_export(Path(spec)):
+        spec, suffix = str(exports.find_onnx(Path(spec), env)), ".onnx"
     if spec == "policy" or suffix == ".onnx":
         from motrix_workbench.deciders.policy import Policy
 

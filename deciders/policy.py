@@ -8,6 +8,7 @@ import onnxruntime
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.adapter import twist_space
+from motrix_workbench.deciders.exports import check_trained_on
 from motrix_workbench.envs import Env, Observation
 from motrix_workbench.errors import InputError
 
@@ -38,6 +39,7 @@ class Policy:
             raise InputError(f"{path} must have one float input of (batch, width), not: {found}")
         self._input = inputs[0]
         try:
+            check_trained_on(metadata, env)
             self._columns = _observed_columns(metadata, env)
             self.action_kind = _checked_kind(metadata, env)
         except InputError as error:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from motrix_workbench import plugins
+from motrix_workbench.bridges import motrixlab
 from motrix_workbench.envs.actions import TASK_SPACES
 from motrix_workbench.envs.env import Controller, Env
 from motrix_workbench.envs.task import Task
@@ -35,7 +36,8 @@ def make(
     """Build an env that is ready to step.
 
     Args:
-        name: A built-in task, an entry point, `file.py:Name`, or a subclass of `Task` or `Env`.
+        name: A built-in task, an entry point, `file.py:Name`, a subclass of `Task` or `Env`, or
+            `motrixlab:NAME`, which keeps its own robot, action and time steps.
         controller: `ik`, `osc`, `joint`, an entry point, `file.py:Name`, or an `ActionTerm` class.
         robot: An MJCF or URDF file, or a Menagerie name. The default is our own arm.
         ee: The tool's site or link; several give several arms.
@@ -46,9 +48,6 @@ def make(
             and bias from the last substep. Rollouts and training can afford that.
         sense_contacts: Lets `env.sim.contacts()` give contact points.
     """
-    made = plugins.resolve("env", name, TASKS) if isinstance(name, str) else name
-    if not (isinstance(made, type) and issubclass(made, Task | Env)):
-        raise InputError(f"the env {name} must be a subclass of Task or of Env")
     if not 1 <= num_envs <= MAX_ENVS:
         raise InputError(f"num_envs must be from 1 to {MAX_ENVS}, not {num_envs}")
     if not (0 < sim_dt <= ctrl_dt <= 1 and abs(ctrl_dt / sim_dt - round(ctrl_dt / sim_dt)) < 1e-6):
@@ -60,8 +59,25 @@ def make(
     if controller == "joint" and action != "twist":
         raise InputError(f"the joint controller takes joint positions, not a {action}")
 
-    env_type, task = (made, made.task_type) if issubclass(made, Env) else (Env, made)
+    name = motrixlab.OUR_TASKS.get(name, name) if isinstance(name, str) else name
     tools = [ee] if isinstance(ee, str) else list(ee or ())
+    source = {"name": name, "robot": robot, "ee": tools, "packages": dict(packages or {})}
+    if isinstance(name, str) and name.startswith(motrixlab.PREFIX):
+        from motrix_workbench.bridges.motrixlab.opening import open_env
+
+        if robot or action != "twist":
+            raise InputError(f"{name} has its own robot and its own action")
+        foreign = open_env(
+            name, num_envs, controller, seed, tools, exact=exact, sense_contacts=sense_contacts
+        )
+        foreign.source = source
+        foreign.configure(dict(settings or {}))
+        return foreign
+
+    made = plugins.resolve("env", name, TASKS) if isinstance(name, str) else name
+    if not (isinstance(made, type) and issubclass(made, Task | Env)):
+        raise InputError(f"the env {name} must be a subclass of Task or of Env")
+    env_type, task = (made, made.task_type) if issubclass(made, Env) else (Env, made)
     model = load_robot(robot, tools, packages=packages or {})
     if props := task.props(model):
         model = with_props(model, props)
@@ -76,7 +92,7 @@ def make(
         ctrl_dt=ctrl_dt,
         exact=exact,
     )
-    env.source = {"name": name, "robot": robot, "ee": tools, "packages": dict(packages or {})}
+    env.source = source
     if settings:
         env.configure(dict(settings))
     return env

@@ -56,7 +56,7 @@ class Drives:
             if joint.friction_loss > (most := _FRICTION_ERROR * _ARM_STIFFNESS * felt):
                 joint.friction_loss = most
                 self.repairs.add("Lowered dry friction that would stop the arm short", name)
-            if (damping := _spring(joint).d) > (most := felt / (2 * _STEP)):
+            if (damping := spring_of(joint).d) > (most := felt / (2 * _STEP)):
                 damping = most
                 self.repairs.add("Lowered damping too strong for a servo to cancel", name)
             self._add(name, msd.ActuatorType.motor(), limit, damping)
@@ -137,11 +137,11 @@ class Drives:
         servo = msd.PositionParam()
         servo.kp = stiffness
         critical = 2 * np.sqrt(stiffness * max(inertia, joint.armature))
-        servo.damping_value = max(max(damping, critical) - _spring(joint).d, 0)
-        self._add(name, msd.ActuatorType.position(servo), limit, _spring(joint).d)
+        servo.damping_value = max(max(damping, critical) - spring_of(joint).d, 0)
+        self._add(name, msd.ActuatorType.position(servo), limit, spring_of(joint).d)
 
     def _add(self, name: str, kind: msd.ActuatorType, limit: float, damping: float) -> None:
-        if _spring(self.tree.joints[name]).k:
+        if spring_of(self.tree.joints[name]).k:
             self.repairs.add("Removed springs that would pull joints off their targets", name)
         _leave_only_damping(self.tree.joints[name], damping)
         actuator = msd.Actuator()
@@ -152,7 +152,7 @@ class Drives:
         self.tree.world.actuators.append(actuator)
 
 
-def _spring(joint: msd.Joint) -> msd.StiffnessDamping:
+def spring_of(joint: msd.Joint) -> msd.StiffnessDamping:
     """A copy of a joint's passive stiffness `k` and damping `d`."""
     spring = joint.spring_damper
     if spring and spring.coeff.variant == "stiffness_damping":

@@ -12,7 +12,7 @@ from motrix_workbench.errors import ModelError
 from motrix_workbench.sim.actuators import Actuators
 from motrix_workbench.sim.engine import chatter, failures_as, msd
 from motrix_workbench.sim.loading import contacts, meshes, tools
-from motrix_workbench.sim.loading.drives import passive_damping
+from motrix_workbench.sim.loading.drives import spring_of
 from motrix_workbench.sim.loading.hands import Hand, find_hands, finger_joints
 from motrix_workbench.sim.loading.load import describe_arm
 from motrix_workbench.sim.loading.mechanism import Mechanism
@@ -107,7 +107,7 @@ def _arm(
 ) -> Arm:
     tree = probe.tree
     limits = [probe.mechanism.effort.get(joint, np.inf) for joint in chain.joints]
-    damping = [passive_damping(tree.joints[joint]) for joint in chain.joints]
+    damping = [spring_of(tree.joints[joint]).d for joint in chain.joints]
     torque_limit = np.nan_to_num(limits, posinf=_NO_LIMIT)
     arm = describe_arm(probe, chain, torque_limit, np.array(damping), speed_limits)
     motors = tuple(f"torque of {joint}" for joint in chain.joints)

@@ -24,15 +24,17 @@ from motrix_workbench.panels.terminal.shortcuts import Shortcut
 from motrix_workbench.panels.terminal.state import SOURCE, State
 
 _REDRAW_SECONDS = 0.1
+_CELLS_A_SECOND = 80_000  # a larger screen is redrawn less often, and so costs no more
 
 
 def run(link: Link, url: str) -> None:
     """Show the workbench until the user quits, a signal arrives or the link closes."""
-    app = TerminalApp(link, url)
-    with tty.signals_setting(app.stop), tty.reserved(Path(log_path())):
+    stop = threading.Event()
+    with tty.signals_setting(stop), tty.reserved(Path(log_path())):
+        app = TerminalApp(link, url, stop)
         app.call_after_refresh(gc.freeze)  # a full collection would stall the page's threads
         app.run()
-    if app.return_code and not app.stop.is_set():
+    if app.return_code and not stop.is_set():
         raise WorkbenchError(f"the terminal panel failed; {log_path()} has more")
 
 
@@ -44,11 +46,11 @@ class TerminalApp(App[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-low"), (34, "-tall")]  # noqa: RUF012
 
-    def __init__(self, link: Link, url: str):
+    def __init__(self, link: Link, url: str, stop: threading.Event):
         super().__init__()
         self.register_theme(look.THEME)
         self.theme = look.THEME.name
-        self.stop = threading.Event()
+        self._stop = stop
         self.state = state = State(link, url)
         self.menu = Menu(state)
         self._plots = tabs.PlotsTab(state)
@@ -84,7 +86,7 @@ class TerminalApp(App[None]):
 
     def on_mount(self) -> None:
         self._panes = list(self.query(Pane))
-        self.set_interval(_REDRAW_SECONDS, self._tick)
+        self._tick()
         self.begin_capture_print(self)
 
     def on_unmount(self) -> None:
@@ -127,9 +129,10 @@ class TerminalApp(App[None]):
             tab.scroller.press(key)
 
     def _tick(self) -> None:
-        if self.stop.is_set() or self.state.link.closed.is_set():
+        if self._stop.is_set() or self.state.link.closed.is_set():
             self.exit()
             return
+        self.set_timer(max(_REDRAW_SECONDS, self.size.area / _CELLS_A_SECOND), self._tick)
         if self.state.advance():
             self._redraw()
         topics = frozenset(t for pane in self._panes if pane.size for t in pane.topics())

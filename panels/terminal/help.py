@@ -13,6 +13,8 @@ _COLUMN = 38  # the least width of one, in cells
 
 
 class Help(ListPane):
+    """Sections share columns, but for the last, which has the whole width."""
+
     def __init__(self, state: State, sections: Callable[[], Sections]):
         super().__init__(state)
         self._sections = sections
@@ -24,13 +26,14 @@ class Help(ListPane):
     def _build(self, width: int) -> list[Line]:
         columns: list[list[Line]] = [[] for _ in range(min(max(width // _COLUMN, 1), 3))]
         size = (width + 2) // len(columns) - 2
-        for title, rows in self._sections().items():
+        *narrow, last = self._sections().items()
+        for title, rows in narrow:
             min(columns, key=len).extend(_section(title, rows, size))
         page: list[Line] = [[] for _ in max(columns, key=len)]
         for i, column in enumerate(columns):
             for y, line in enumerate(column):
                 page[y] = spread(page[y], [], i * (size + 2)) + line
-        return page
+        return page + _section(*last, width)
 
 
 def _section(title: str, rows: list[tuple[str, str]], width: int) -> list[Line]:

@@ -1,17 +1,25 @@
 """The Jacobian in use: its matrix as a heat map, its singular values and its check."""
 
+
 import numpy as np
 
 from motrix_workbench.diagnostics.views import JacobianView
 from motrix_workbench.loop.commands import Topic
+from motrix_workbench.loop.frames import Plot
 from motrix_workbench.panels.terminal import look
 from motrix_workbench.panels.terminal.lines import Line, Span, bar, heading, padded, paragraph
 from motrix_workbench.panels.terminal.pane import Pane
+from motrix_workbench.panels.terminal.plots import PlotPane
+from motrix_workbench.panels.terminal.state import State
 from motrix_workbench.panels.terminal.text import number
 
 FRAME_SETTING = "view.frame"
 _ROWS = ("vx", "vy", "vz", "wx", "wy", "wz")
-_SHADES = 8
+_HEAT_FROM = (0.02, 0.2, 0.5)  # shares of the largest cell
+_HEAT = {  # by whether the cell is positive; 256 colours have the strongest ones exactly
+    positive: (look.MUTED, look.ink(hue), look.ink(hue, look.SELECTED), look.ink(look.WHITE, deep))
+    for positive, hue, deep in ((True, look.AMBER, "#875f00"), (False, look.BLUE, "#005f87"))
+}
 
 
 class _JacobianPane(Pane):
@@ -30,7 +38,7 @@ class Matrix(_JacobianPane):
         lines = [heading("Jacobian", width, f"{state.settings.get(FRAME_SETTING)} frame")]
         if view is None:
             return lines + paragraph(state.layout.unavailable.get("jacobian", ""), width)
-        joints = state.layout.arms[state.arm].joints
+        joints = _without_common_stem(state.layout.arms[state.arm].joints)
         size = min(max((width - 3) // len(joints), 4), 10)
         decimals = min(size - 4, 3)
         names = [
@@ -41,14 +49,22 @@ class Matrix(_JacobianPane):
         # Metres and radians do not compare, so each half has a scale of its own.
         halves = np.abs(np.nan_to_num(view.matrix, posinf=0, neginf=0)).reshape(2, 3, -1)
         heat = (halves / halves.max(axis=(1, 2), keepdims=True).clip(1e-9)).reshape(6, -1)
-        for label, row, shades in zip(_ROWS, view.matrix, np.rint(heat * _SHADES), strict=True):
+        for label, row, shades in zip(
+            _ROWS, view.matrix, np.digitize(heat, _HEAT_FROM), strict=True
+        ):
             line = [Span(f"{label} ", look.MUTED)]
             for value, shade in zip(row, shades.tolist(), strict=True):
-                paper = look.faded(look.AMBER if value > 0 else look.BLUE, 0.45 * shade / _SHADES)
-                style = look.ink(look.WHITE if shade else look.GREY, paper)
+                style = _HEAT[bool(value > 0)][shade]
                 line.append(Span(f"{value:z{size - 1}.{decimals}f} ", style))
             lines.append(line)
         return lines
+
+
+def _without_common_stem(names: tuple[str, ...]) -> list[str]:
+    """`left/waist` and `left/elbow` become `waist` and `elbow`."""
+    stems = ["", *(names[0][: i + 1] for i, c in enumerate(names[0][:-1]) if c in "/_")]
+    stem = [stem for stem in stems if all(name.startswith(stem) for name in names)][-1]
+    return [name.removeprefix(stem) for name in names]
 
 
 class SingularValues(_JacobianPane):
@@ -61,6 +77,21 @@ class SingularValues(_JacobianPane):
             meter = bar(value / largest, max(width - 11, 1), look.ink(look.SERIES[i]))
             lines.append([Span(f"σ{i + 1}", look.MUTED), Span(f"{number(value):>8} "), *meter])
         return lines
+
+
+class SingularValuesPlot(PlotPane):
+    legend = False  # the bars above have the same colours
+
+    def __init__(self, state: State):
+        super().__init__(state, Plot("Singular values over time", ()))
+
+    def topics(self) -> set[Topic]:
+        return {"jacobian"}
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        suffix = self.state.layout.arms[self.state.arm].suffix
+        self.plot = Plot(self.plot.title, self.state.terms[f"jacobian.singular_values{suffix}"])
+        return super().draw(width, height)
 
 
 class Conditioning(_JacobianPane):

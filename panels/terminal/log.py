@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+from rich.style import Style
+
 from motrix_workbench.loop.frames import Event
 from motrix_workbench.panels.terminal import look
 from motrix_workbench.panels.terminal.lines import Line, Span, heading, paragraph, wrapped
@@ -30,7 +32,7 @@ class Log(ListPane):
     def _build(self, width: int) -> list[Line]:
         lines: list[Line] = []
         for repair in self.state.layout.repairs:
-            lines += _stamped("repaired", paragraph(repair, width - _STAMP, look.WARN))
+            lines += _stamped("repaired", paragraph(repair, width - _STAMP, look.TEXT), look.WARN)
         for event in self.state.events:
             lines += _event_lines(event, width - _STAMP)
         return lines or [[Span("Nothing has happened yet.", look.MUTED)]]
@@ -44,8 +46,8 @@ def _event_lines(event: Event, width: int) -> list[Line]:
     return _stamped(f"{event.time:.2f}", lines)
 
 
-def _stamped(stamp: str, lines: list[Line]) -> list[Line]:
+def _stamped(stamp: str, lines: list[Line], style: Style = look.MUTED) -> list[Line]:
     return [
-        [Span(f"{'' if i else stamp:>{_STAMP - 2}}  ", look.MUTED), *line]
+        [Span(f"{'' if i else stamp:>{_STAMP - 2}}  ", style), *line]
         for i, line in enumerate(lines)
     ]

@@ -8,8 +8,9 @@ from textual.theme import Theme
 
 from motrix_workbench.panels.web.palette import JOINTS
 
-BACKGROUND, RAISED, SELECTED = "#14171c", "#1e232b", "#2b3442"
-WHITE, GREY, SLATE = "#d9dee7", "#8a93a3", "#3d4553"
+# Near enough to grey that 256 colours, the usual number over SSH, keep them apart.
+BACKGROUND, RAISED, SELECTED = "#16181c", "#22252b", "#333842"
+WHITE, GREY, SLATE = "#d9dee7", "#8a93a3", "#424854"
 RED, GREEN, BLUE, AMBER = "#f0797b", "#86cf8e", "#6fb1f5", "#e8bb6a"
 SERIES = ("#5fd0cf", AMBER, "#bd9af5", "#f093c4", GREEN, BLUE, "#f29b66", RED)
 AXES = {"x": RED, "y": GREEN, "z": BLUE}

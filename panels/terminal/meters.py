@@ -3,6 +3,7 @@
 import math
 
 from rich.cells import cell_len
+from rich.style import Style
 
 from motrix_workbench.loop.commands import PAD_AXES, PAD_BUTTONS
 from motrix_workbench.panels.terminal import look
@@ -83,7 +84,7 @@ class Joints(Pane):
         return [*line, Span(" m", look.MUTED)]
 
 
-def _alarm(nearness: float) -> look.Style:
+def _alarm(nearness: float) -> Style:
     return look.BAD if nearness > _AT_LIMIT else look.WARN if nearness > _NEAR_LIMIT else look.TEXT
 
 

@@ -10,10 +10,7 @@ PROMPT = "enter adds or removes, esc closes"
 
 
 def search(pane: PlotPane, query: str) -> list[Entry]:
-    layout = pane.state.layout
-    terms: dict[str, tuple[str, ...]] = {}
-    for signal in layout.signals:
-        terms[signal.term] = (*terms.get(signal.term, ()), signal.name)
+    layout, terms = pane.state.layout, pane.state.terms
 
     def whole(plot: Plot, hint: str) -> Entry:
         return Entry(plot.title, hint, partial(setattr, pane, "plot", plot))

@@ -22,11 +22,12 @@ _AXIS_FROM_HEIGHT = 11
 
 
 class PlotPane(Pane):
+    legend = True
+
     def __init__(self, state: State, plot: Plot, classes: str | None = None):
         super().__init__(state, classes=classes)
         self.plot = plot
         self.chosen = False  # the one that the keys and the picker change
-        self.legend = True
         self._chart = Chart()
 
     def topics(self) -> set[Topic]:

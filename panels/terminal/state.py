@@ -94,6 +94,7 @@ class State:
         self.layout = layout
         self.signals = {signal.name: signal for signal in layout.signals}
         self.tunables = {tunable.name: tunable for tunable in layout.tunables}
-        self.reward_terms = [
-            s.name for s in layout.signals if s.term == "reward" and s.name != "reward.total"
-        ]
+        self.terms: dict[str, tuple[str, ...]] = {}  # the signals of each
+        for signal in layout.signals:
+            self.terms[signal.term] = (*self.terms.get(signal.term, ()), signal.name)
+        self.reward_terms = [name for name in self.terms["reward"] if name != "reward.total"]

@@ -32,10 +32,6 @@ class Tab(Vertical):
     def shortcuts(self) -> list[Shortcut]:
         return []
 
-    def plot_of(self, title: str, term: str, classes: str | None = None) -> PlotPane:
-        names = tuple(signal.name for signal in self.state.layout.signals if signal.term == term)
-        return PlotPane(self.state, Plot(title, names), classes)
-
 
 class PlotsTab(Tab):
     title = "Plots"
@@ -86,7 +82,7 @@ class ArmTab(Tab):
     def compose(self) -> ComposeResult:
         yield Joints(self.state)
         yield Horizontal(Reward(self.state), Gamepad(self.state, classes="beside"), id="meters")
-        yield self.plot_of("Reward terms", "reward", "tall")
+        yield PlotPane(self.state, Plot("Reward terms", self.state.terms["reward"]), "tall")
 
 
 class JacobianTab(Tab):
@@ -98,9 +94,7 @@ class JacobianTab(Tab):
             yield jacobian.Matrix(self.state)
             yield jacobian.SingularValues(self.state, classes="beside")
         yield jacobian.Conditioning(self.state)
-        over_time = self.plot_of("Singular values over time", "jacobian.singular_values")
-        over_time.legend = False  # the bars above have the same colours
-        yield over_time
+        yield jacobian.SingularValuesPlot(self.state)
 
     def shortcuts(self) -> list[Shortcut]:
         next_frame = partial(turn, self.state, jacobian.FRAME_SETTING, 1)

@@ -243,3 +243,32 @@ def test_help_lists_every_key_once_and_every_tab_fits_any_size(link):
         await user.until(lambda: "Joints" not in user.screen and BRAILLE.search(user.screen))
 
     use(link, script, size=(140, 50))
+
+
+def test_recording_and_a_refusal_show(tmp_path, monkeypatch):
+    async def script(user):
+        await user.press("i")
+        await user.sees("● rec ")
+        await user.press("i", "b")
+        await user.sees("Refused", "Log •1")
+        assert "● rec " not in user.screen
+        assert list(tmp_path.glob("*.mcap"))
+
+    monkeypatch.chdir(tmp_path)
+    with started(env="sandbox") as link:
+        use(link, script)
+
+
+def test_the_plan_s_age_and_a_takeover_show_under_mpc():
+    async def script(user):
+        def holding():
+            user.app.simulate_key("q")
+            return "terminal takes over" in user.screen
+
+        await user.until(lambda: re.search(r"plan +\d+ ms old", user.screen))
+        await user.until(holding)
+        await user.command("decider teleop")
+        await user.until(lambda: link.frame.decider == "teleop" and not link.frame.views.plan)
+
+    with started(env="reach", decider=["mpc"]) as link:
+        use(link, script)

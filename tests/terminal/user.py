@@ -1,6 +1,7 @@
 """Someone at the terminal, through Textual's pilot, with the real loop behind it."""
 
 import asyncio
+import threading
 import time
 from contextlib import closing, contextmanager
 
@@ -63,7 +64,7 @@ class User:
 
 def use(link, script, size=(80, 24)):
     async def session():
-        async with TerminalApp(link, URL).run_test(size=size) as pilot:
+        async with TerminalApp(link, URL, threading.Event()).run_test(size=size) as pilot:
             await script(User(pilot, link))
 
     asyncio.run(session())

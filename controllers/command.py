@@ -24,7 +24,7 @@ class Status:
     limit: Array  # a Limit
     joint: Array  # the joint at that limit, or -1
     damping: Array  # λ of the least-squares solution
-    brake: Array  # the share of the motion that a near singularity allows, 0 to 1
+    brake: Array  # the share of the motion that joint limits and singularities allow, 0 to 1
 
     @classmethod
     def free(cls, batch: int, damping: float = 0.0) -> "Status":

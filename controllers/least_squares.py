@@ -22,6 +22,7 @@ from motrix_workbench.controllers.tunable import tunable
 _MIN_DAMPING = 2e-3  # keeps a rank-deficient system solvable in float32
 _APPROACH = 10.0  # 1/s: a limit or a singularity is approached at this times its distance
 _LIMIT_MARGIN = 0.01  # of a joint's range, left unused at each end
+_GLANCING = 0.01  # clearance lost for each radian moved, below which motion is along the margin
 _WATCH = 0.06  # clearance above the stop at which the brake can first matter
 
 
@@ -63,7 +64,7 @@ class DampedLeastSquares:
     """q̇ = q̇₀ + Jᵀ (J Jᵀ + λ² I)⁻¹ (v − J q̇₀), where q̇₀ leads to the posture.
 
     λ is next to zero until a singularity is near. A joint at a limit is held there and the others
-    take over; a motion that is still too fast is slowed as a whole, which keeps its direction.
+    take over. What they cannot do is slowed as a whole, which keeps the motion's direction.
     """
 
     def __init__(self, limits: ArmLimits, dt: float, settings: SolverSettings | None = None):
@@ -104,15 +105,20 @@ class DampedLeastSquares:
             shared = self._share_speed(velocity[:, fast], J[..., fast], solver[..., fast])
             velocity[:, fast], pace[fast] = self._slow_down(shared, fast, status)
 
-        low, high = self._approach * (self._lower - q), self._approach * (self._upper - q)
+        low = np.minimum(self._approach * (self._lower - q), 0)
+        high = np.maximum(self._approach * (self._upper - q), 0)
         blocked = ((velocity < low) | (velocity > high)).any(axis=0).nonzero()[0]
         if len(blocked):
             at = (..., blocked)
-            pinned, joint = self._pin(
-                velocity[at], J[at], (task * pace)[at], (prior * pace)[at], low[at], high[at]
+            wanted, bounds = velocity[at], (low[at], high[at])
+            shares = (wanted.clip(*bounds) + 1e-12) / (wanted + 1e-12)
+            share = shares.min(axis=0)
+            pinned, able = self._pin(wanted, J[at], (task * pace)[at], (prior * pace)[at], bounds)
+            velocity[at] = (
+                able * self._slow_down(pinned, blocked, status)[0] + (1 - able) * share * wanted
             )
-            velocity[at], _ = self._slow_down(pinned, blocked, status)
-            status.report(blocked, Limit.JOINT_POSITION, joint)
+            status.brake[blocked] = able + (1 - able) * share
+            status.report(blocked, Limit.JOINT_POSITION, shares.argmin(axis=0))
 
         if len(near):
             rows = slice(None) if firm is None else firm
@@ -120,7 +126,8 @@ class DampedLeastSquares:
             closing = -singularity.clearance_rate(
                 firm_solver, J[rows][..., near], (rate * scale[:, None])[rows]
             )
-            status.brake[near] = brake = self._brake(clearance[near], closing)
+            brake = self._brake(clearance[near], closing, velocity[:, near])
+            status.brake[near] *= brake
             velocity[:, near] *= brake
             inside = clearance[near] < self.settings.singularity_margin / 2
             status.report(near[(brake < 1) | inside], Limit.SINGULARITY)
@@ -128,19 +135,23 @@ class DampedLeastSquares:
 
     def _damping_squared(self, clearance: Array, task: Array) -> Array:
         """It also grows with the step: a linear model is wrong for a long step near a fold."""
-        onset = max(self.settings.singularity_margin, self.settings.max_damping)
+        # It sets in beyond the stop, since it bends the path.
+        onset = max(0.8 * self.settings.singularity_margin, 0.5 * self.settings.max_damping)
         depth = np.maximum(0, 1 - (clearance / onset) ** 2)
         return depth * (self.settings.max_damping**2 + self._step(task))
 
     def _step(self, task: Array) -> Array:
         return 0.5 * self._dt * np.sqrt((task * task).sum(axis=0))
 
-    def _brake(self, clearance: Array, closing: Array) -> Array:
+    def _brake(self, clearance: Array, closing: Array, velocity: Array) -> Array:
         margin = self.settings.singularity_margin
-        allowed = self._approach * np.maximum(clearance - margin, 0) + 1e-4
+        allowed = self._approach * np.maximum(clearance - margin, 0)
         # Deep inside, every direction looks alike; damping alone must find the way out.
-        braking = (closing > allowed) & (clearance > margin / 2) & (margin > 0)
-        return np.where(braking, (allowed - 1e-4) / np.maximum(closing, 1e-4), 1)
+        released = 2 - 4 * clearance / margin if margin else 1
+        # Motion along the margin fades out gradually, or it would stutter.
+        glancing = 1 - closing / (_GLANCING * np.abs(velocity).max(axis=0) + 1e-6)
+        braked = np.maximum(allowed / np.maximum(closing, 1e-9), glancing)
+        return np.maximum(braked, released).clip(0, 1)
 
     def _share_speed(self, velocity: Array, J: Array, solver: Array) -> Array:
         """Relieve the fastest joint by a null-space motion, where that helps."""
@@ -160,18 +171,23 @@ class DampedLeastSquares:
         return velocity * pace, pace
 
     def _pin(
-        self, velocity: Array, J: Array, task: Array, prior: Array, low: Array, high: Array
+        self, velocity: Array, J: Array, task: Array, prior: Array, bounds: tuple[Array, Array]
     ) -> tuple[Array, Array]:
-        """Hold each joint that would pass a limit, and solve again with the rest."""
-        allowed = velocity.clip(low, high)
-        first = np.abs(velocity - allowed).argmax(axis=0)
-        damping = (0.25 * self.settings.max_damping**2 + self._step(task)) * identity(6)
-        free = np.ones(velocity.shape, bool)
+        """Hold each joint that would pass a limit, and solve again with the rest.
+
+        Also says, from 0 to 1, whether the rest are able to do the task. If not, their best
+        effort would give up position for orientation or the reverse, and it is better to stop.
+        """
+        allowed, free = velocity.clip(*bounds), np.ones(velocity.shape, bool)
+        damping = 0.25 * self.settings.max_damping**2 + self._step(task)
         while (newly := free & (allowed != velocity)).any():
             free &= ~newly
             prior = np.where(newly, allowed, prior)
             rest = J * free
-            solver = inverse(gram(rest) + damping)
+            solver = inverse(gram(rest) + damping * identity(6))
             velocity = prior + transposed_times(rest, times(solver, task - times(J, prior)))
-            allowed = velocity.clip(low, high)
-        return allowed, first
+            allowed = velocity.clip(*bounds)
+        # λ² / (σ² + λ²) along what is left undone: near 1 if that direction is lost.
+        undone = (task - times(J, allowed)) * firm_rows(self.settings.weights)[:, None]
+        lost = damping * (undone * times(solver, undone)).sum(0) / ((undone**2).sum(0) + 1e-18)
+        return allowed, ((0.8 - lost) / 0.3).clip(0, 1)

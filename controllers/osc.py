@@ -87,7 +87,10 @@ class OperationalSpaceControl:
 
         feedforward = state.bias + self._limits.friction * velocity
         if forced.any():
-            feedforward += (forced * np.array(settings.wrench, np.float32)) @ state.jacobian
+            # Λ couples the axes, and what the others' errors would add here is taken off.
+            demand = kd * ~forced * (np.matvec(state.jacobian, velocity) - state.ee_twist)
+            coupled = np.matvec(batch_first(task_inertia), demand)
+            feedforward += np.vecmat(forced * (settings.wrench - coupled), state.jacobian)
         return JointCommand(
             velocity=velocity,
             damping=batch_first(damping),

@@ -54,7 +54,10 @@ def track(
         twist = (velocity - outward * excess).reshape(-1, 6)
     target = replace(target, twist=twist)
     command = law(state, target)
-    return command, moved(target, twist * (command.status.brake[:, None] * dt))
+    step, brake = twist * dt, command.status.brake[:, None]
+    if (brake < 1).any():  # the target stops where the tool does, or its lead would block a retreat
+        step = brake * step - (1 - brake) * error.reshape(-1, 6) * twist.any(axis=1, keepdims=True)
+    return command, moved(target, step)
 
 
 def moved(target: Target, step: Array) -> Target:

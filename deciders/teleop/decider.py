@@ -54,7 +54,7 @@ class Teleop:
         self.pad_bindings = bindings.pad_bindings(pad_changes or {})
         self.pad_help = bindings.pad_help(self.pad_bindings)
         self.jog_keys = {key: bindings.MEANINGS[does] for key, does in bindings.KEYS.items()}
-        self._env, self._local_pads, self._clock = env, local_pads, clock
+        self._env, self._local_pads, self.clock = env, local_pads, clock
         self._goals = [Goals(arm) for arm in env.arms]
         self._pads: dict[str, PadDevice] = {}
         self._keyboards: dict[str, Keyboard] = {}
@@ -80,7 +80,7 @@ class Teleop:
         self._other_decider = other_decider
         for command in self._local_pads():
             self.handle(command)
-        stale = self._clock() - STALE_AFTER
+        stale = self.clock() - STALE_AFTER
         for pad in self._pads.values():
             if pad.seen_at < stale:
                 pad.levels = []
@@ -93,7 +93,7 @@ class Teleop:
         return requests
 
     def handle(self, command: c.Input) -> None:
-        source, now, pressed = command.source, self._clock(), []
+        source, now, pressed = command.source, self.clock(), []
         match command:
             case c.Pad():
                 pad = self._pads.setdefault(source, PadDevice(self.pad_bindings))

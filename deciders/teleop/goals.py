@@ -11,6 +11,7 @@ from motrix_workbench.envs.actions import GRIP_RATE
 from motrix_workbench.envs.arm import ArmHandle
 
 _FASTEST = np.array([[0.6], [2.0]])  # m/s and rad/s, towards a gizmo
+_PARTS = np.array([[1, 1], [1, 0], [0, 1]])[..., None]  # both, the shift alone, the turn alone
 _ARRIVED = 2e-5  # m or rad
 _JOINT_RATE = 8.0  # 1/s
 
@@ -25,6 +26,7 @@ class Goals:
     opening: float | None = None
     joint_pos: Array | None = None  # kept, since joint positions hold best as they are
     source: str = ""
+    part: int = 0  # of `_PARTS`
 
     def clear(self) -> None:
         self.pose = self.opening = self.joint_pos = None
@@ -40,7 +42,12 @@ class Goals:
         error = rotations.pose_error(self.pose[:3], self.pose[3:], pos, quat)
         if np.abs(error).max() < _ARRIVED and not self.held:
             self.pose = None
-        halves = error.reshape(2, 3) / max(smoothing, self.arm.ctrl_dt)
+        # If the whole motion is blocked, its shift or its turn alone may be possible.
+        parts = _PARTS * error.reshape(2, 3)
+        open_parts = np.flatnonzero(np.abs(parts).max(axis=(1, 2)) > 1e-3).tolist()
+        if self.arm.status.brake[0] < 0.1 or self.part not in open_parts:
+            self.part = next((part for part in open_parts if part > self.part), 0)
+        halves = parts[self.part] / max(smoothing, self.arm.ctrl_dt)
         return rotations.clip_norm(halves, _FASTEST).ravel()
 
     def grip_rate(self) -> float:

@@ -44,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # as after `| head`
+        return 141
 
 
 def _interrupt(*_: object) -> NoReturn:

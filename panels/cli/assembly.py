@@ -84,6 +84,7 @@ def open_session(
         )
     else:
         env = open_env(**options)
+        env.reset()
         # A MotrixLab env opens on its own action, for its policies. A person is better off on ours.
         asked = [*options.get("controller", ()), *([] if decider else ["ik"])]
         if env.controller == "native" and asked[:1] == ["ik"] and "ik" in env.controllers:

@@ -14,8 +14,7 @@ Names = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
 @dataclass(kw_only=True)
 class RunOptions:
     env: Annotated[str | None, arg(metavar="NAME")] = None
-    """reach, push, lift, sandbox, file.py:Name or motrixlab:NAME. The default is reach, or
-    sandbox with --robot."""
+    """reach (the default), push, lift, sandbox (with --robot), file.py:Name or motrixlab:NAME."""
     robot: Annotated[str | None, arg(metavar="FILE")] = None
     """An MJCF, URDF or xacro file, or a Menagerie name. The default is our own arm."""
     ee: Tools = field(default_factory=list)
@@ -47,9 +46,9 @@ class PanelOptions:
     """Any host but loopback needs the token in the printed address."""
     port: int = 8080
     """If it is busy, the next free one is taken."""
-    browser: bool = True
-    """Open the page in a browser."""
-    terminal: bool = True
-    """Show the terminal UI, if there is a terminal."""
+    no_browser: bool = False
+    """Do not open the page in a browser."""
+    no_terminal: bool = False
+    """Print plain log lines in place of the terminal UI."""
     check_jacobian: Annotated[str | None, arg(metavar="file.py:function")] = None
     """Check this function of the joint positions, in place of the Jacobian in use."""

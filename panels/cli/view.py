@@ -30,12 +30,12 @@ def show(link: Link, options: PanelOptions) -> None:
         stack.callback(
             signal.signal, signal.SIGINT, signal.SIG_IGN
         )  # closing must not be cut short
-        if options.terminal and sys.stdin.isatty() and sys.stdout.isatty():
+        if not options.no_terminal and sys.stdin.isatty() and sys.stdout.isatty():
             from motrix_workbench.panels.terminal.app import run
         else:
             from motrix_workbench.panels.terminal.plain import run
         link.ready()
-        if options.browser and _has_screen():
+        if not options.no_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[page.url], daemon=True).start()
         run(link, page.url)
     if link.error:

@@ -42,14 +42,9 @@ class Explainer:
 
     def _obstacle(self, wanted: Array) -> Reason | None:
         arm, sim = self._arm, self._env.sim
-        forces = sim.contact_forces(arm.chain.links)[0]
-        # A grasp's forces cancel, and what is left is the push of something in the way.
-        if np.linalg.norm(forces.sum(axis=0)) > _CONTACT_FORCE or arm["grip_force"][0, 0] < 1:
-            link = arm.chain.links[
-                int(np.argmax(forces @ forces.sum(axis=0) + 1e-6 * (forces**2).sum(1)))
-            ]
-            if np.abs(forces).max() > _CONTACT_FORCE and (others := sim.touching(link)):
-                return self._contact(link, others, float(np.linalg.norm(forces.sum(axis=0))))
+        # What the law refuses to do comes first: the arm may well be carrying something too.
+        if arm.status.brake[0] > 0.5 and (contact := self._contact()):
+            return contact
         limit, joint = Limit(arm.status.limit[0]), int(arm.status.joint[0])
         if limit is Limit.NONE:
             return None
@@ -71,16 +66,19 @@ class Explainer:
         text = f"Joint limit: {name} is at its {end} end, {ends[end]:.3g} {length}"
         return Reason("joint_limit", text, *place)
 
-    def _contact(self, link: int, others: list[str], force: float) -> Reason:
-        sim = self._env.sim
-        points, forces = sim.contacts()
-        point = (
-            points[(forces**2).sum(axis=1).argmax()]
-            if len(points)
-            else sim.link_poses()[0, link, :3]
-        )
+    def _contact(self) -> Reason | None:
+        """A grasp's forces cancel, and what is left is the push of something in the way."""
+        sim, links = self._env.sim, self._arm.chain.links
+        forces = sim.contact_forces(links)[0]
+        net = forces.sum(axis=0)
+        link = links[int(np.argmax(forces @ net))]
+        if (size := np.linalg.norm(net)) < _CONTACT_FORCE or not (others := sim.touching(link)):
+            return None
+        point, (points, _) = sim.link_poses()[0, link, :3], sim.contacts()
+        if len(points):
+            point = points[np.linalg.norm(points - point, axis=1).argmin()]
         name = sim.scene.link_names[link]
-        text = f"Contact: {name} presses on {', '.join(others)} with {force:.0f} N"
+        text = f"Contact: {name} presses on {', '.join(others)} with {size:.0f} N"
         return Reason("contact", text, point, self._index)
 
     def _singular(self, wanted: Array, origins: Array) -> Reason:

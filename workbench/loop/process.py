@@ -113,8 +113,14 @@ def _pace(session: "Session", connection: Connection, stop: threading.Event) -> 
             if (command := connection.recv()) is None:
                 return
             session.handle(command)
-        if frame := session.tick(lateness=woke - due):
-            outbox.post(session.layout, frame)
+        try:
+            if frame := session.tick(lateness=woke - due):
+                outbox.post(session.layout, frame)
+        except Exception as error:  # the timeline and the recording are still worth having
+            if session.paused:
+                raise
+            session.paused = True
+            session.events.failure("Paused by an error", error)
         period = _IDLE_PERIOD if session.paused else session.period
         due = max(due + period, time.perf_counter() - period)  # missed ticks are not made up for
         session.use_spare_time(until=due)

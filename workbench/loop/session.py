@@ -15,7 +15,7 @@ from motrix_workbench.diagnostics.jacobian_check import JacobianFunction
 from motrix_workbench.diagnostics.reason import Explainer
 from motrix_workbench.diagnostics.views import Reason, Views
 from motrix_workbench.envs import Env
-from motrix_workbench.errors import InputError, SimulationError, WorkbenchError, unknown
+from motrix_workbench.errors import InputError, SimulationError, unknown
 from motrix_workbench.loop import commands as c
 from motrix_workbench.loop import report
 from motrix_workbench.loop.driver import Driver
@@ -89,7 +89,7 @@ class Session:
         """A command that cannot be obeyed is logged, and changes nothing."""
         try:
             self._obey(command)
-        except (WorkbenchError, OSError) as error:
+        except Exception as error:
             self.events.failure("Refused", error)
         # A pad repeats itself, and frames while paused are for real changes.
         self._news |= not isinstance(command, c.Pad | c.Keys)
@@ -299,6 +299,8 @@ class Session:
                     raise InputError("this arm has no spare joint, so it has no null space")
                 self._edited()
             case c.Shove(body):
+                if body not in (None, *env.scene.free_bodies):
+                    raise unknown("object", body, env.scene.free_bodies)
                 env.shove(
                     body,
                     np.array(self._shove.force) * (1 if body is None else env.scene.mass(body) / 5),

@@ -114,6 +114,9 @@ class SignalTable:
                 of(f"privileged.contact_force{s}", f"privileged.grip_force{s}"),
             )
             yield f"Singular values{which}", of(f"jacobian.singular_values{s}")
+            for figure in ("condition", "manipulability", "damping"):
+                yield f"{figure.capitalize()}{which}", of(f"jacobian.{figure}{s}")
+            yield f"Policy's copy against truth{which}", of(f"policy.ee_pos{s}", f"privileged.ee_pos{s}")
         yield "Reward terms", of("reward") if self._env.state.reward_terms else []
         yield "Action", of("action")
         yield "Timing", ["loop.tick", "loop.lateness", "loop.decision"]

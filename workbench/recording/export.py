@@ -36,9 +36,7 @@ def export(
         raise InputError(f"{out}: the name must end in one of {', '.join(writers)}")
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists; choose another name, or pass --overwrite")
-    successes, signals = _survey(progress(recording.moments(), "Reading"))
-    if successes_only:
-        successes = {episode: True for episode, success in successes.items() if success}
+    successes, signals = _survey(progress(recording.moments(), "Reading"), successes_only)
     if not successes:
         raise InputError(f"{recording.path} has no {'successful ' * successes_only}episode")
     transitions = (
@@ -57,16 +55,18 @@ def export(
     return len(successes)
 
 
-def _survey(moments: Iterable[Moment]) -> tuple[dict[int, bool], list[Signal]]:
+def _survey(
+    moments: Iterable[Moment], successes_only: bool
+) -> tuple[dict[int, bool], list[Signal]]:
     """Whether each episode that is kept succeeded, by its mark or else by the task's rule."""
     successes: dict[int, bool] = {}
-    signals: dict[Signal, None] = {}
+    layouts: dict[int, dict[int, tuple[Signal, ...]]] = {}
     current, column = None, 0
     for moment in moments:
         if moment.signals is not current:
             current, column = moment.signals, [s.name for s in moment.signals].index("loop.success")
-            signals |= dict.fromkeys(current)
         if moment.stepped:
+            layouts.setdefault(moment.episode, {})[id(current)] = moment.signals
             successes[moment.episode] = successes.get(moment.episode, False) or bool(
                 moment.values[column]
             )
@@ -74,7 +74,9 @@ def _survey(moments: Iterable[Moment]) -> tuple[dict[int, bool], list[Signal]]:
             successes.pop(moment.episode, None)
         elif moment.outcome and moment.episode in successes:
             successes[moment.episode] = True
-    return successes, list(signals)
+    kept = {episode: won for episode, won in successes.items() if won or not successes_only}
+    used = {key: layout for episode in kept for key, layout in layouts[episode].items()}
+    return kept, list(dict.fromkeys(signal for layout in used.values() for signal in layout))
 
 
 class _Columns:
@@ -141,13 +143,19 @@ def _write_hdf5(
     observed = {
         term.replace(".", "_"): pick for term, pick in terms.items() if term.startswith(_OBSERVED)
     }
+    pick_actions = terms["action"]
     by_name = {signal.name: signal for signal in signals}
     outcome = _Columns(by_name[name] for name in ("reward.total", "loop.takeover", "loop.success"))
 
     def datasets(block: list[Transition]) -> Iterator[tuple[str, Any]]:
         befores, afters = zip(*block, strict=True)
         reward, takeover, success = np.array([outcome(after) for after in afters]).T
-        yield "actions", [terms["action"](after) for after in afters]
+        if np.isnan(actions := [pick_actions(after) for after in afters]).any():
+            raise InputError(
+                f"{recording.path} used controllers with different actions, which one HDF5 file "
+                "cannot hold; export it as CSV"
+            )
+        yield "actions", actions
         yield "states", [np.r_[m.snapshot["dof_pos"][0], m.snapshot["dof_vel"][0]] for m in befores]
         yield from {
             "rewards": reward,
@@ -177,7 +185,7 @@ def _write_hdf5(
         }
         columns = {
             name: [f"{s.name} [{s.unit}]" for s in pick.signals]
-            for name, pick in (observed | {"actions": terms["action"]}).items()
+            for name, pick in (observed | {"actions": pick_actions}).items()
         }
         data.attrs.update(total=total, env_args=json.dumps(env_args), columns=json.dumps(columns))
 

@@ -104,13 +104,22 @@ class Simulation:
 
     def touching(self, link: int) -> list[str]:
         """What a link of the first world touched in the last step, by name."""
-        query, names = self._model.get_contact_query(self.data), []
-        for own in self._model.links[link].geoms:
-            for index in np.ravel(query.contacting_geoms(own)):
-                if index < self._model.num_geoms:
-                    geom = self._model.geoms[index]
-                    owner = geom.link.name if geom.link else GROUND
-                    names.append((geom.name or "the floor") if owner == GROUND else str(owner))
+        geoms, names = self._model.geoms, []
+        pairs = [
+            (a.index, b.index)
+            for a in self._model.links[link].geoms
+            for b in geoms
+            if a.index != b.index
+        ]
+        if not pairs:
+            return []
+        colliding = self._model.get_contact_query(self.data).is_colliding(
+            np.array(pairs, np.uint32)
+        )
+        for index in np.flatnonzero(colliding[0]):
+            geom = geoms[pairs[index][1]]
+            owner = geom.link.name if geom.link else GROUND
+            names.append((geom.name or "the floor") if owner == GROUND else str(owner))
         return list(dict.fromkeys(names))
 
     def contacts(self) -> tuple[Array, Array]:

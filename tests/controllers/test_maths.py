@@ -1,0 +1,75 @@
+import subprocess
+import sys
+
+import mujoco
+import numpy as np
+import pytest
+
+from motrix_workbench.controllers import arrays, rotations, singularity
+from motrix_workbench.envs import make
+
+
+def quats(seed, count=200):
+    raw = np.random.default_rng(seed).normal(size=(count, 4))
+    return raw / rotations.norm(raw)
+
+
+def test_matrices_agree_with_mujoco():
+    for quat, matrix in zip(quats(0), rotations.to_matrix(quats(0)), strict=True):
+        expected = np.empty(9)
+        mujoco.mju_quat2Mat(expected, np.roll(quat, 1))
+        np.testing.assert_allclose(matrix.ravel(), expected, atol=1e-12)
+
+
+def test_product_composes_rotations():
+    a, b = quats(1), quats(2)
+    expected = rotations.to_matrix(a) @ rotations.to_matrix(b)
+    np.testing.assert_allclose(rotations.to_matrix(rotations.multiply(a, b)), expected, atol=1e-9)
+
+
+def test_pose_error_leads_the_short_way_to_the_goal():
+    start, goal, zero = quats(3), quats(4), np.zeros((200, 3))
+    turn = rotations.pose_error(zero, goal, zero, start)[:, 3:]
+    assert rotations.norm(turn).max() <= np.pi
+    np.testing.assert_allclose(abs(rotations.dot(rotations.integrate(start, turn), goal)), 1)
+
+
+def test_body_velocity():
+    yawed = rotations.from_rotvec(np.array([0, 0, np.pi / 2]))
+    twist = rotations.twist_in_frame(yawed, np.array([1.0, 0, 0, 0, 0, 0]))
+    np.testing.assert_allclose(twist, [0, -1, 0, 0, 0, 0], atol=1e-9)
+
+
+@pytest.mark.parametrize("batch", [1, 300])
+def test_inverse(batch):
+    root = np.random.default_rng(batch).normal(size=(6, 9, batch)).astype(np.float32)
+    product = arrays.product(arrays.gram(root), arrays.inverse(arrays.gram(root)))
+    np.testing.assert_allclose(
+        product, np.broadcast_to(arrays.identity(6), product.shape), atol=1e-3
+    )
+
+
+def test_jacobian_and_clearance_rates_agree_with_finite_differences():
+    env, rng, step = make("sandbox"), np.random.default_rng(5), 2e-3
+    q = env.arms[0].home.joint_pos + rng.uniform(-0.5, 0.5, (50, 7))
+    velocity = rng.normal(size=(50, 7))
+    before, now, after = (
+        arrays.batch_last(env.kinematics.tool(env.arms[0].chain, q + t * velocity)[1])
+        for t in (-step, 0, step)
+    )
+    rate = singularity.jacobian_rate(now, velocity.T)
+    np.testing.assert_allclose(rate, (after - before) / (2 * step), atol=2e-3)
+    low, high = (singularity.clearance(arrays.inverse(arrays.gram(j))) for j in (before, after))
+    found = singularity.clearance_rate(arrays.inverse(arrays.gram(now)), now, rate)
+    np.testing.assert_allclose(found, (high - low) / (2 * step), atol=2e-3)
+
+
+def test_controllers_import_numpy_alone():
+    code = (
+        "import sys; before = set(sys.modules); import motrix_workbench.controllers;"
+        "print(*{m.split('.')[0] for m in set(sys.modules) - before} - sys.stdlib_module_names)"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert set(loaded.stdout.split()) == {"numpy", "motrix_workbench"}

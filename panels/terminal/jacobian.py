@@ -1,6 +1,5 @@
 """The Jacobian in use: its matrix as a heat map, its singular values and its check."""
 
-
 import numpy as np
 
 from motrix_workbench.diagnostics.views import JacobianView

@@ -23,13 +23,12 @@ from motrix_workbench.panels.terminal.pane import Pane
 from motrix_workbench.panels.terminal.text import number, printable
 
 _ROOMY = 70  # cells from which limits and units are written out
+_LEAST_TERM = 16  # cells for a reward term's name and value
 _NEAR_LIMIT, _AT_LIMIT = 0.5, 0.95
 
 
 class Joints(Pane):
-    def on_mount(self) -> None:
-        arms = self.state.layout.arms
-        self.styles.height = max(len(arm.joints) + arm.has_gripper for arm in arms) + 2
+    fits_its_lines = True
 
     def draw(self, width: int, height: int) -> list[Line]:
         state = self.state
@@ -89,10 +88,12 @@ def _alarm(nearness: float) -> Style:
 
 
 class Reward(Pane):
-    _scale = 1.0  # the largest term so far, so that the bars do not rescale as they move
+    """Terms go in further columns, without their bars, when the rows run out."""
+
+    _scale = 1e-3  # the largest term so far, so that the bars do not rescale as they move
 
     def on_mount(self) -> None:
-        self.styles.max_height = max(len(self.state.reward_terms), 1) + 1
+        self.styles.height = max(len(self.state.reward_terms), 1) + 1
 
     def draw(self, width: int, height: int) -> list[Line]:
         state, names = self.state, self.state.reward_terms
@@ -100,21 +101,26 @@ class Reward(Pane):
             return [heading("Reward", width), [Span("This task has no reward.", look.MUTED)]]
         values = state.values(names)
         self._scale = max([self._scale, *(abs(v) for v in values if math.isfinite(v))])
-        lines = [heading("Reward", width, number(state.frame.reward))]
-        label = min(max(len(name) for name in names) - len("reward."), width // 2)
-        for name, value in zip(names, values, strict=True):
-            style = look.GOOD if value >= 0 else look.BAD
-            lines.append(
-                [
-                    Span(padded(name.removeprefix("reward."), label), look.MUTED),
-                    Span(f"{number(value):>8} "),
-                    *bar(abs(value) / self._scale, max(width - label - 9, 1), style),
-                ]
-            )
-        return lines
+        rows = max(height - 1, 1)
+        columns = min(math.ceil(len(names) / rows), max(width // _LEAST_TERM, 1))
+        rows = min(rows, math.ceil(len(names) / columns))
+        size = (width + 1) // columns - 1
+        label = max(min(max(len(name) for name in names) - len("reward."), size - 8), 1)
+        lines: list[Line] = [[] for _ in range(rows)]
+        for i, (name, value) in enumerate(zip(names[: rows * columns], values, strict=False)):
+            term = [Span(padded(name.removeprefix("reward."), label), look.MUTED)]
+            term.append(Span(f"{number(value):>8} "))
+            if (room := size - label - 9) > 3:
+                term += bar(abs(value) / self._scale, room, look.GOOD if value >= 0 else look.BAD)
+            lines[i % rows] += spread(term, [], size + 1)
+        left_out = len(names) - rows * columns
+        title = f"Reward ({left_out} more terms)" if left_out > 0 else "Reward"
+        return [heading(title, width, number(state.frame.reward)), *lines]
 
 
 class Gamepad(Pane):
+    fits_its_lines = True
+
     def draw(self, width: int, height: int) -> list[Line]:
         pad = self.state.frame.pad
         if pad is None:

@@ -15,6 +15,7 @@ from motrix_workbench.panels.terminal.text import printable
 
 class Pane(Widget):
     ALLOW_SELECT = False
+    fits_its_lines = False  # then `draw` sets the height, and the style sheet gives the first
 
     def __init__(self, state: State, *, id: str | None = None, classes: str | None = None):
         super().__init__(id=id, classes=classes)
@@ -34,8 +35,10 @@ class Pane(Widget):
         width, height = self.size
         if not (width and height):
             return
-        lines = self.draw(width, height)[:height]
-        self._lines = lines + [[]] * (height - len(lines))
+        lines = self.draw(width, height)
+        if self.fits_its_lines and len(lines) != height:
+            self.styles.height = len(lines)
+        self._lines = lines[:height] + [[]] * (height - len(lines))
         before, paper = self._rows, self._paper
         self._rows = [
             [Segment(printable(span.text), paper + span.style) for span in line if span.text]

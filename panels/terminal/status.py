@@ -191,6 +191,8 @@ class Notice(Pane):
 class Address(Pane):
     """Never cut short, since it is there to be copied."""
 
+    fits_its_lines = True
+
     def draw(self, width: int, height: int) -> list[Line]:
         state = self.state
         texts = {state.url: look.ACCENT + Style(link=state.url), state.tunnel: look.MUTED}
@@ -199,7 +201,4 @@ class Address(Pane):
             for text, style in texts.items()
             for i in range(0, len(text), width)
         ]
-        lines = flowed(pieces, width, gap=3)
-        if len(lines) != height:
-            self.styles.height = len(lines)
-        return lines
+        return flowed(pieces, width, gap=3)

@@ -47,7 +47,9 @@ class PlotsTab(Tab):
         with Horizontal():
             yield Vertical(*self.plots)
             with Vertical(classes="wide side"):
-                yield from (Joints(self.state), Reward(self.state), Gamepad(self.state))
+                yield Joints(self.state)
+                yield Reward(self.state)
+                yield Gamepad(self.state, classes="tall")
                 yield Log(self.state, classes="tall")
 
     def shortcuts(self) -> list[Shortcut]:

@@ -272,3 +272,14 @@ def test_the_plan_s_age_and_a_takeover_show_under_mpc():
 
     with started(env="reach", decider=["mpc"]) as link:
         use(link, script)
+
+
+def test_every_reward_term_of_lift_shows_at_80_by_24():
+    async def script(user):
+        terms = [s.name.removeprefix("reward.") for s in link.layout.signals if s.term == "reward"]
+        await user.press("2")
+        await user.sees(*(term[:4] for term in terms if term != "total"))
+        assert len(terms) > 7 and "more terms" not in user.screen
+
+    with started(env="lift") as link:
+        use(link, script)

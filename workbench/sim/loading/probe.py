@@ -107,7 +107,9 @@ class Probe:
         options = world.simulate_option
         options.timestep, options.solver_type = _STEP, msd.SolverType.PGS
         if contacts:
-            options.constraint_solver_iterations = 1
+            # Contacts are found but not solved: the solver can fail on a deep overlap.
+            options.constraint_solver_iterations = 0
+            options.disable_equality = options.disable_limit = options.disable_frictionloss = True
         else:
             options.disable_contacts = options.disable_gravity = True
         joints = Tree(world).joints

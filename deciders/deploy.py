@@ -62,8 +62,8 @@ class ArmController:
         shadow.settle(env, _ONLY_ENV)
         self._adapter.restart()
         self._decider.reset(_ONLY_ENV)
-        self._ticks, self._stopped_at, self._succeeded = 0, None, False
-        self._stop_requested = False
+        self._ticks, self._succeeded, self._stop_requested = 0, False, False
+        self._stopped_at: int | None = None
 
     def request_stop(self) -> None:
         """The arm brakes under the law, and the session ends once it is at rest."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
+from numpy.random import mtrand
 
 from motrix_workbench.bridges.motrixlab import internals
 from motrix_workbench.bridges.motrixlab.keeper import Keeper, places
@@ -14,6 +15,7 @@ from motrix_workbench.errors import InputError, SimulationError, WorkbenchError
 from motrix_workbench.sim.engine import chatter, failures_as
 
 Seed = list[int]
+_SMALL_BATCH = 256  # waking numba's threads costs more than a kernel for fewer envs
 
 
 class Hosted:
@@ -56,11 +58,11 @@ class Hosted:
     def step(self, actions: Array, seed: Seed) -> None:
         """A single row goes to all envs."""
         rows = np.broadcast_to(actions, (self.num_envs, len(self.low))).clip(self.low, self.high)
-        with self._running(seed, SimulationError, "failed in a step"):
+        with self._threads(), self._running(seed, SimulationError, "failed in a step"):
             self.env.step(np.array(rows, np.float32, order="C"))
 
     def reset(self, chosen: Array, seed: Seed) -> None:
-        with self._running(seed, SimulationError, "failed in a reset"):
+        with self._threads(), self._running(seed, SimulationError, "failed in a reset"):
             self._resets.reset(chosen, int(np.random.default_rng(seed).integers(2**62)))
 
     def outputs(self) -> dict[str, Array]:
@@ -91,6 +93,17 @@ class Hosted:
                 program.execute()
 
     @contextmanager
+    def _threads(self) -> Iterator[None]:
+        import numba
+
+        usual = numba.get_num_threads()
+        numba.set_num_threads(1 if self.num_envs < _SMALL_BATCH else usual)
+        try:
+            yield
+        finally:
+            numba.set_num_threads(usual)
+
+    @contextmanager
     def _running(self, seed: Seed, error: type[WorkbenchError], failed: str) -> Iterator[None]:
         """Many envs draw from numpy's global generator, so that one is lent and given back."""
         for index, generator in enumerate(self._generators):
@@ -99,8 +112,8 @@ class Hosted:
                 bits.state = type(bits)([*seed, index + 1]).state
             else:
                 generator.seed(np.random.SeedSequence([*seed, index + 1]).generate_state(4))
-        theirs = np.random.get_bit_generator()
-        np.random.set_bit_generator(np.random.PCG64(seed))
+        theirs = mtrand.get_bit_generator()
+        mtrand.set_bit_generator(np.random.PCG64(seed))
         try:
             with failures_as(error, f"{self.name} {failed}"):
                 yield
@@ -110,4 +123,4 @@ class Hosted:
             summary = traceback.format_exception_only(cause)[-1].strip()
             raise error(f"{self.name} {failed}: {summary}") from cause
         finally:
-            np.random.set_bit_generator(theirs)
+            mtrand.set_bit_generator(theirs)

@@ -95,7 +95,8 @@ class Physics:
     def load(self, saved: list[Array]) -> None:
         dof_pos, dof_vel, ctrl, *poses = map(engine_array, saved)
         self._data.reset(self._model, dof_pos, dof_vel, reset_overrides=False)
-        self._data.actuator_ctrls = ctrl
+        if ctrl.size:
+            self._data.actuator_ctrls = ctrl
         for body, pose in zip(self._mocap_bodies, poses, strict=True):
             body.mocap.set_pose(self._data, pose)
         self._model.forward_kinematic(self._data)

@@ -4,7 +4,7 @@ It takes the arrays and numbers that the env's objects hold. That can miss somet
 relies on it should first see a saved state replay.
 """
 
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,11 @@ def _walk(container: Any, path: tuple) -> Iterator[tuple[tuple, Place]]:
             yield from _walk(getattr(value, "__dict__", {}), here)
 
 
+def _is_number(value: Any) -> bool:
+    real = int | float | np.integer | np.floating | np.bool_
+    return isinstance(value, real) and abs(float(value)) < 2**53
+
+
 class Keeper:
     """A saved state has a row for each env, and any row fits any env of the same kind."""
 
@@ -49,9 +54,8 @@ class Keeper:
                 usable = value.flags.writeable and value.dtype.kind in "biuf"
                 if usable and 0 < self._rows(value).shape[1] <= _MAX_SIZE:
                     self._arrays[path] = value.copy()
-            elif isinstance(value, int | float | np.number | np.bool_) and np.isfinite(value):
-                if isinstance(container, MutableMapping | list):
-                    self._numbers[path] = value
+            elif _is_number(value) and isinstance(container, dict | list):
+                self._numbers[path] = value
 
     def save(self, physics: list[Array]) -> Array:
         """(envs, words) of int64, which a recording holds exactly."""
@@ -62,7 +66,7 @@ class Keeper:
             fits = isinstance(value, np.ndarray) and value.shape == first.shape
             parts.append(self._rows((value if fits else first).astype(first.dtype)))
         changes = [
-            float(value) - float(first) if np.isscalar(value) else 0.0
+            float(value) - float(first) if _is_number(value) else 0.0
             for path, first in self._numbers.items()
             for value in found.get(path, (None,) * 3)[2:]
         ]
@@ -92,7 +96,7 @@ class Keeper:
                 # In place, since kernels and write programs keep the array itself.
                 array[...] = (value if self._batched(first) else value[0]).reshape(first.shape)
         for (path, first), change in zip(self._numbers.items(), changes[0], strict=True):
-            if path in found and np.isscalar(found[path][2]):
+            if path in found and _is_number(found[path][2]):
                 container, key, _ = found[path]
                 value = first + change if change else first
                 container[key] = type(first)(value) if change.is_integer() else value

@@ -112,5 +112,6 @@ def _fit(actions: Array, length: Array, ctrl: Array) -> Linear | None:
         carried = weights[1:3].round(2) * (np.abs(weights[1:3]) > 0.05)
         scale, offset = np.polyfit(action, result[steps] - past[:, :2] @ carried, 1)
         if not (lag and carried[1]):  # inverting that would need the actions still on their way
-            return Linear(column, lag, float(scale), *carried.tolist(), float(offset))
+            from_length, from_ctrl = carried.tolist()
+            return Linear(column, lag, float(scale), from_length, from_ctrl, float(offset))
     return None

@@ -49,7 +49,8 @@ class Steering:
             wanted = np.hstack([wanted, gripper.closed_ctrl + arm["grip_target"] * stroke])
         for index, ctrl in zip((*self._joints, *self._fingers), wanted.T, strict=True):
             if response := self._responses.get(index):
-                last = arm.sim.ctrl[:, index]
+                # A reset clears the controls, though the env counts on from where its joints are.
+                last = np.where(arm.sim.ctrl[:, index], arm.sim.ctrl[:, index], length[:, index])
                 actions[:, response.column] = response.action(ctrl, length[:, index], last)
 
     def learn(self) -> None:

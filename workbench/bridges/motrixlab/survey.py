@@ -55,6 +55,8 @@ def survey(hosted: Hosted, scene: Scene, *, free_base: bool) -> Survey:
 
 
 def _unfit(scene: Scene, actuators: Actuators, free_base: bool) -> str | None:
+    if not any(actuators.weights):
+        return "it has no arm to drive: no actuator moves a joint"
     for chain in scene.chains:
         for joint in chain.arm.joints:
             if actuators.of_joint(joint) is None:

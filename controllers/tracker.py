@@ -14,6 +14,8 @@ from motrix_workbench.controllers.tunable import tunable
 
 Law = Callable[[ArmState, Target], JointCommand]
 
+_PULL = 0.3  # of its lead, that a braked target gives up in each step
+
 
 @dataclass(kw_only=True)
 class LeashSettings:
@@ -56,7 +58,9 @@ def track(
     command = law(state, target)
     step, brake = twist * dt, command.status.brake[:, None]
     if (brake < 1).any():  # the target stops where the tool does, or its lead would block a retreat
-        step = brake * step - (1 - brake) * error.reshape(-1, 6) * twist.any(axis=1, keepdims=True)
+        step = brake * step - _PULL * (1 - brake) * error.reshape(-1, 6) * twist.any(
+            axis=1, keepdims=True
+        )
     return command, moved(target, step)
 
 

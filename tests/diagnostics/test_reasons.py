@@ -68,7 +68,7 @@ def test_torque_limit(bench, controller, tmp_path):
     run = bench(
         controller=[controller], **our_arm(tmp_path, ('forcerange="-70 70"', 'forcerange="-22 22"'))
     )
-    run.send(c.Set("faults.payload", 4.0))
+    run.send(c.Set("faults.payload", 4.5))
     reason = jog(run, "q", 0.4)
     assert reason.cause == "torque_limit" and "joint4" in reason.text
 

@@ -143,7 +143,9 @@ def test_each_fault_shows_at_its_size_and_leaves_the_truth_alone(bench):
     run.run(1)
     assert run.value("difference.joint_pos.joint2") == pytest.approx(0.02, abs=1e-6)
     assert run.value("difference.joint_pos.joint1") == 0
-    assert run.value("error.position.norm") < 0.3 and run.value("error.position.true") > 5  # misled
+    assert (
+        run.value("error.position.believed") < 0.3 and run.value("error.position.true") > 5
+    )  # misled
     hand = run.session.layout.links.index("hand")
     assert (
         np.linalg.norm(watch(run, "belief").belief[hand, :3] - run.frame.link_poses[hand, :3])

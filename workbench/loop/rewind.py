@@ -19,7 +19,7 @@ class Rewind:
 
     def __init__(self, run: Run):
         self.shown: Moment | None = None
-        self.changed_settings = False
+        self.changed_settings = self.at_end = False
         self._run = run
         self._present: Moment | None = None
         self._sought: float | None = None
@@ -45,7 +45,7 @@ class Rewind:
 
     def advance(self, running: bool) -> bool:
         """True if the env now shows another moment of the past, in place of a step."""
-        self.changed_settings = False
+        self.changed_settings = self.at_end = False
         sought, self._sought = self._sought, None
         if self._recording:
             return self._play(self._recording, sought, running)
@@ -111,6 +111,7 @@ class Rewind:
                 self._unplotted.append(moment)
             if moment.stepped if sought is None else moment.time >= sought:
                 break
+        self.at_end = moment is None
         if moment:
             self._show(moment)
         return True

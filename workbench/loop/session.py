@@ -108,8 +108,10 @@ class Session:
 
         running, self._single_step = self._single_step or not self.paused, False
         if self.rewind.advance(running):
-            self._news, running = True, False
             self._settings_changed |= self.rewind.changed_settings
+            self.paused |= self.rewind.at_end
+            self._pace.append(started)
+            return self.frame()
         if not running:
             self._pace.clear()
             pad, self._pad_shown = self._pad_shown, driver.person.pad()
@@ -166,7 +168,7 @@ class Session:
             takeover=driver.takeover,
             paused=self.paused,
             real_time_factor=ticks * env.ctrl_dt / (self._pace[-1] - self._pace[0])
-            if ticks > 0
+            if ticks > 0 and not self.paused
             else 0.0,
             episode=shown.episode if shown else run.episode,
             episode_time=float(env.memory["steps"][0] * env.ctrl_dt),

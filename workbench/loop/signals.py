@@ -12,7 +12,10 @@ from motrix_workbench.envs.spaces import XYZ
 from motrix_workbench.loop.frames import Plot, Signal
 
 LOOP = Term(("takeover", "success", "tick", "lateness", "decision"), ("", "", "ms", "ms", "ms"))
-_ERROR = {"position": Term.of(("norm", "true"), "mm"), "rotation": Term.of(("norm", "true"), "deg")}
+_ERROR = {
+    "position": Term.of(("believed", "true"), "mm"),
+    "rotation": Term.of(("believed", "true"), "deg"),
+}
 
 
 class SignalTable:
@@ -116,7 +119,10 @@ class SignalTable:
             yield f"Singular values{which}", of(f"jacobian.singular_values{s}")
             for figure in ("condition", "manipulability", "damping"):
                 yield f"{figure.capitalize()}{which}", of(f"jacobian.{figure}{s}")
-            yield f"Policy's copy against truth{which}", of(f"policy.ee_pos{s}", f"privileged.ee_pos{s}")
+            yield (
+                f"Policy's copy against truth{which}",
+                of(f"policy.ee_pos{s}", f"privileged.ee_pos{s}"),
+            )
         yield "Reward terms", of("reward") if self._env.state.reward_terms else []
         yield "Action", of("action")
         yield "Timing", ["loop.tick", "loop.lateness", "loop.decision"]

@@ -12,8 +12,8 @@ from motrix_workbench.sim.engine import chatter, failures_as, ik, msd, mx
 from motrix_workbench.sim.robot import Arm, Robot
 
 GROUND = "(ground)"  # the link that holds the world's own shapes when contacts are sensed
-CONTACTS_PER_SENSOR = 24
-_MAX_SENSORS = 100
+CONTACTS_PER_SENSOR = 8
+_MAX_SENSORS = 200
 
 
 def _index(indices: list[int]) -> slice | Array:
@@ -101,16 +101,20 @@ class Scene:
 
 
 def _add_contact_sensors(world: msd.World) -> list[str]:
-    """A sensor watches two different named trees, so the world's own shapes move to a fixed link."""
+    """A sensor watches two named links, so the world's own shapes move to a fixed one.
+
+    The engine's sensors of whole trees see only the root and its children.
+    """
     world.attach(msd.from_str(f'<mujoco><worldbody><body name="{GROUND}"/></worldbody></mujoco>'))
     world.hierarchy.bodies[-1].link.geoms.extend(world.hierarchy.geoms)
     world.hierarchy.geoms.clear()
-    roots = [str(body.link.name) for body in reversed(world.hierarchy.bodies)]
+    trees = [body.link for body in reversed(world.hierarchy.bodies)]  # ground and objects first
+    solid = [name for root in trees for name in _solid_links(root)]
     names: list[str] = []
-    for first, second in islice(combinations(roots, 2), _MAX_SENSORS):
+    for first, second in islice(combinations(solid, 2), _MAX_SENSORS):
         sensor = msd.ContactSensor()
         sensor.name = f"workbench contacts {len(names)}"
-        sensor.match_ = msd.ContactMatch.subtree_pair(first, second)
+        sensor.match_ = msd.ContactMatch.link_pair(first, second)
         sensor.max_num = CONTACTS_PER_SENSOR
         report = sensor.report
         report.force = report.pos = report.normal = report.tangent = True
@@ -118,3 +122,12 @@ def _add_contact_sensors(world: msd.World) -> list[str]:
         world.sensors.contact.append(sensor)
         names.append(sensor.name)
     return names
+
+
+def _solid_links(link: msd.Link) -> list[str]:
+    solid = any(
+        geom.collision_mask.collide_group or geom.collision_mask.collide_with for geom in link.geoms
+    )
+    return [str(link.name)] * solid + [
+        name for child in link.children for name in _solid_links(child)
+    ]

@@ -124,11 +124,12 @@ class Simulation:
 
     def contacts(self) -> tuple[Array, Array]:
         """Points and forces, each (contacts, 3), of the first world's last step."""
-        found = [np.empty((0, 4, 3))]
-        for sensor in self.scene.contact_sensors:
-            value = self._model.get_sensor_value(sensor, self.data)[0]
-            found.append(value[1:].reshape(CONTACTS_PER_SENSOR, 4, 3)[: int(value[0])])
-        force, point, normal, tangent = np.concatenate(found).swapaxes(0, 1)
+        sensors = self.scene.contact_sensors
+        values = self._model.get_sensor_values(sensors, self.data)[0] if sensors else np.empty(0)
+        rows = values.reshape(len(sensors), 1 + 12 * CONTACTS_PER_SENSOR)
+        found = np.arange(CONTACTS_PER_SENSOR) < rows[:, :1]
+        slots = rows[:, 1:].reshape(len(sensors), CONTACTS_PER_SENSOR, 4, 3)
+        force, point, normal, tangent = slots[found].swapaxes(0, 1)
         axes = np.stack([normal, tangent, np.cross(normal, tangent)], axis=1)
         return point, np.einsum("ci,cij->cj", force, axes)
 

@@ -69,6 +69,9 @@ class Feed:
                 if hasattr(self._link, "frame") and (update := self._update()):
                     await connection.send(messages.encode(update), text=True)
                 await asyncio.sleep(_PERIOD)
+            await connection.send(
+                messages.encode({"ended": str(self._link.error or "")}), text=True
+            )
             await connection.close()
 
     def _update(self) -> dict[str, object]:

@@ -5,6 +5,7 @@ import logging
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,12 @@ from motrix_workbench.sim.visual import Visual
 log = logging.getLogger("motrix_workbench.web")
 
 _MOST_FILES = 500
-_BUILDERS = [Path(__file__).with_name(name) for name in ("meshes.py", "primitives.py")]
+_BUILDERS = [Path(__file__).with_name(f"{name}.py") for name in ("meshes", "normals", "primitives")]
 
 
 def glb(visuals: Sequence[Visual]) -> bytes:
     """The visuals as one GLB file; empty if there is nothing to draw."""
-    file = user_cache_path("motrix-workbench") / "meshes" / f"{_fingerprint(visuals)}.glb"
+    file = _folder() / f"{_fingerprint(visuals)}.glb"
     with suppress(OSError):
         return file.read_bytes()
     from motrix_workbench.panels.web.meshes import merged_glb  # trimesh is slow to import
@@ -32,6 +33,16 @@ def glb(visuals: Sequence[Visual]) -> bytes:
         with suppress(OSError):  # a full or read-only disk only costs time
             _store(file, data)
     return data
+
+
+def prepare() -> None:
+    """With nothing cached the readers will be needed, so import them while the robot loads."""
+    if not _folder().exists():
+        import_module("motrix_workbench.panels.web.meshes")
+
+
+def _folder() -> Path:
+    return user_cache_path("motrix-workbench") / "meshes"
 
 
 def _fingerprint(visuals: Sequence[Visual]) -> str:

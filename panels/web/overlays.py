@@ -18,7 +18,7 @@ from motrix_workbench.panels.web.sketch import CIRCLE, Sketch
 # How long a unit of each quantity is drawn; all but the first in units of the arm's reach.
 SECONDS = 0.35  # a linear velocity is drawn as the way that it covers in this time
 PER_RAD_S = 0.1
-PER_NEWTON = 0.005
+PER_ROOT_NEWTON = 0.025  # a cube's weight and a crash both have to fit the picture
 PER_NEWTON_PER_TORQUE = 0.05
 _TRAIL_SECONDS = 6
 _ABANDONED_SECONDS = 30  # for which a branch stays in the scene after it was left
@@ -121,7 +121,8 @@ def trail(sketch: Sketch, now: Moment) -> None:
 
 def contacts(sketch: Sketch, now: Moment) -> None:
     if (view := now.frame.views.contacts) and len(view.points):
-        sketch.arrows("forces", view.points, PER_NEWTON * now.reach * view.forces, palette.PINK)
+        roots = view.forces / np.sqrt(np.linalg.norm(view.forces, axis=1, keepdims=True) + 1e-9)
+        sketch.arrows("forces", view.points, PER_ROOT_NEWTON * now.reach * roots, palette.PINK)
         star = 0.008 * now.reach * np.stack([-np.eye(3), np.eye(3)], axis=1)
         sketch.paths("contacts", view.points[:, None, None] + star, palette.PINK, 3)
 
@@ -234,7 +235,12 @@ OVERLAYS = {
         "scene", "Tool trail", f"The last {_TRAIL_SECONDS} s", palette.ORANGE, draw=trail
     ),
     "contacts": Overlay(
-        "scene", "Contacts", "Contact points and forces", palette.PINK, "contacts", contacts
+        "scene",
+        "Contacts",
+        "Points, and forces as long as their square root",
+        palette.PINK,
+        "contacts",
+        contacts,
     ),
     "collision": Overlay("scene", "Collision shapes", "What the physics sees", palette.GREEN),
     "limits": Overlay(

@@ -8,12 +8,11 @@ from websockets.asyncio.server import ServerConnection
 from motrix_workbench.errors import WorkbenchError
 from motrix_workbench.loop.commands import Leave, Watch
 from motrix_workbench.loop.link import Link
-from motrix_workbench.panels.web import stage
+from motrix_workbench.panels.web import mesh_cache, stage
 from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.feed import Feed
 from motrix_workbench.panels.web.scene import Scene
-from motrix_workbench.panels.web.server import FEED_PATH, Server
-from motrix_workbench.panels.web.viser_internals import follow_clients
+from motrix_workbench.panels.web.server import Server
 
 _IDLE_PERIOD = 0.1  # s between looks at the audience while no frame comes
 _SHORTEST_PERIOD = 1 / 60  # s between pictures, however fast the loop runs
@@ -26,9 +25,8 @@ class Page:
         self._link = link
         self._audience = Audience()
         self._closing = threading.Event()
-        self._server = Server(host, port, self._feed)
+        self._server = Server(host, port, self)
         self.url = self._server.url
-        follow_clients(self._server.viser, self._arrived, self._left)
         stage.light(self._server.viser)
         self._thread = threading.Thread(target=self._run, name="page", daemon=True)
         self._thread.start()
@@ -38,18 +36,18 @@ class Page:
         self._thread.join(3 * _IDLE_PERIOD)
         self._server.close()
 
-    def _arrived(self, client: int) -> str:
+    def arrived(self, client: int) -> None:
         self._audience.clients |= {client}
-        return f"import('/workbench/main.js').then(page => page.start('{FEED_PATH}{client}'))"
 
-    def _left(self, client: int) -> None:
+    def left(self, client: int) -> None:
         self._audience.clients -= {client}
         self._link.send(Leave(tab_name(client)))
 
-    async def _feed(self, connection: ServerConnection, client: int) -> None:
+    async def feed(self, connection: ServerConnection, client: int) -> None:
         await Feed(self._link, self._audience, client).serve(connection)
 
     def _run(self) -> None:
+        mesh_cache.prepare()
         try:
             self._link.ready()
         except WorkbenchError:

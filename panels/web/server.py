@@ -1,22 +1,26 @@
 """One guarded port for viser's client, our scripts and the socket that feeds them."""
 
+import asyncio
 import errno
 import os
 import re
 import secrets
 import socket
-from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from pathlib import Path
+from typing import Protocol
 
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
 
 from motrix_workbench.errors import InputError
 from motrix_workbench.panels.web.guard import Guard, is_loopback
-from motrix_workbench.panels.web.viser_internals import Handler, Responder, start_server
-
-Feed = Callable[[ServerConnection, int], Awaitable[None]]
+from motrix_workbench.panels.web.viser_internals import (
+    Handler,
+    Responder,
+    follow_clients,
+    start_server,
+)
 
 FEED_PATH = "/workbench/feed/"  # then the id that viser gave the tab
 _STATIC = Path(__file__).parent / "static"
@@ -25,26 +29,43 @@ _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 _POLICY = "connect-src 'self' blob: data:"
 
 
+class Tabs(Protocol):
+    """Called on the server's thread, with the id that viser gave a tab."""
+
+    def arrived(self, client: int) -> None: ...
+
+    def left(self, client: int) -> None: ...
+
+    async def feed(self, connection: ServerConnection, client: int) -> None: ...
+
+
 class Server:
     """Serves until closed. If the port is busy, it takes the next free one."""
 
-    def __init__(self, host: str, port: int, feed: Feed) -> None:
+    def __init__(self, host: str, port: int, tabs: Tabs) -> None:
         _check_address(host, port)
         token = None if is_loopback(host) else secrets.token_urlsafe(24)
         self._guard = Guard(token)
-        self._feed = feed
+        self._tabs = tabs
+        self._complete = False
         self._files = {
             f"/workbench/{file.name}": file
             for file in _STATIC.iterdir()
             if file.suffix in _MEDIA_TYPES
         }
         self.viser = start_server(host, port, self._guarded, self._routed)
+        follow_clients(self.viser, self._greet, tabs.left)
+        self._complete = True
         name = socket.gethostname() if host in ("0.0.0.0", "::") else host
         name = f"[{name}]" if ":" in name else name
         self.url = f"http://{name}:{self.viser.get_port()}" + (f"/?token={token}" if token else "")
 
     def close(self) -> None:
         self.viser.stop()
+
+    def _greet(self, client: int) -> str:
+        self._tabs.arrived(client)
+        return f"import('/workbench/main.js').then(page => page.start('{FEED_PATH}{client}'))"
 
     def _guarded(self, viser_responder: Responder) -> Responder:
         def respond(connection: ServerConnection, request: Request) -> Response | None:
@@ -62,9 +83,11 @@ class Server:
 
     def _routed(self, viser_handler: Handler) -> Handler:
         async def handle(connection: ServerConnection) -> None:
+            while not self._complete:  # viser listens before it, or we, have set everything up
+                await asyncio.sleep(0.01)
             assert connection.request is not None
             if ours := re.fullmatch(rf"{FEED_PATH}(\d{{1,9}})", connection.request.path):
-                await self._feed(connection, int(ours[1]))
+                await self._tabs.feed(connection, int(ours[1]))
             else:
                 await viser_handler(connection)
 

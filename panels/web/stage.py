@@ -5,14 +5,14 @@ import viser
 
 from motrix_workbench.loop.frames import Frame, Layout
 
-_GRID = (58, 64, 76)
+_GRID = (84, 93, 110)
 _TOWARDS_CAMERA = np.array([0.95, -1.75, 0.72])  # in units of the size of what is looked at
 
 
 def light(server: viser.ViserServer) -> None:
     server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
     server.scene.configure_default_lights(enabled=False)
-    server.scene.configure_environment_map("city", environment_intensity=0.55)
+    server.scene.configure_environment_map("city", environment_intensity=0.65)
     server.scene.add_light_directional(
         "/stage/key", intensity=2.2, cast_shadow=True, position=(0.7, -0.5, 2.4)
     )

@@ -73,8 +73,9 @@ class Tab:
             """([name, points]) => points.map((point) => {
                 const { nodeRefFromName, camera, canvas } = __viserMutable;
                 const node = nodeRefFromName[name], box = canvas.getBoundingClientRect();
-                const { x, y } = node.localToWorld(node.position.clone().set(...point)).project(camera);
-                return [box.left + (box.width * (1 + x)) / 2, box.top + (box.height * (1 - y)) / 2];
+                const inWorld = node.localToWorld(node.position.clone().set(...point));
+                const { x, y } = inWorld.project(camera);
+                return [box.x + (box.width * (1 + x)) / 2, box.y + (box.height * (1 - y)) / 2];
             })""",
             [node, np.asarray(path).tolist()],
         )

@@ -37,7 +37,8 @@ def test_the_first_view_is_calm_and_nothing_covers_the_scene(tab):
     scene, plots = (tab.page.locator(part).bounding_box() for part in ("#root", "aside.plots"))
     assert scene["width"] > 500
     assert scene["x"] + scene["width"] <= plots["x"] + 1
-    unexplained = """[...document.querySelectorAll("body > :not(#root, [data-portal]) :is(button, input)")]
+    unexplained = """[...document.querySelectorAll("button, input, select")]
+        .filter((control) => !control.closest("#root, [data-portal]"))
         .filter((control) => !control.closest("[title]")).map((control) => control.outerHTML)"""
     assert tab.page.evaluate(unexplained) == []
 

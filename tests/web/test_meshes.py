@@ -53,9 +53,24 @@ def test_mesh_files_are_scaled_mirrored_and_placed(tmp_path, suffix):
     (mesh,) = drawn(visual(mesh=file, transform=transform, rgba=RED))
     np.testing.assert_allclose(mesh.bounds, [[4.5, -1, -1.5], [5.5, 1, 1.5]], atol=1e-6)
     assert mesh.volume == pytest.approx(6)
-    if suffix == "stl":  # it has no normals of its own, and its edges must stay sharp
-        np.testing.assert_allclose(np.abs(mesh.vertex_normals).max(axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(np.abs(mesh.vertex_normals).max(axis=1), 1, atol=1e-5)  # sharp
     assert tuple(mesh.visual.material.baseColorFactor) == (255, 0, 0, 255)
+
+
+def test_a_faceted_ball_is_shaded_smoothly(tmp_path):
+    ball = trimesh.creation.icosphere()
+    ball.export(file := tmp_path / "ball.stl")
+    (mesh,) = drawn(visual(mesh=file))
+    assert len(mesh.vertices) < 1.1 * len(ball.vertices)
+    np.testing.assert_allclose(mesh.vertex_normals, mesh.vertices, atol=0.02)
+
+
+def test_a_file_keeps_its_vertex_colours(tmp_path):
+    box = trimesh.creation.box()
+    box.visual.vertex_colors = (0, 0, 255, 255)
+    box.export(file := tmp_path / "box.glb")
+    (mesh,) = drawn(visual(mesh=file))
+    assert (mesh.visual.vertex_colors == (0, 0, 255, 255)).all()
 
 
 def test_a_file_keeps_its_own_colour(tmp_path):

@@ -1,6 +1,7 @@
 import http.client
 import socket
 import threading
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import msgspec
@@ -16,13 +17,19 @@ from motrix_workbench.panels.web.server import FEED_PATH, Server
 VISER_PROTOCOL = [f"viser-v{viser.__version__}"]
 
 
-async def greet(connection, client):
-    await connection.send("hello")
+class Greeter:
+    def arrived(self, client):
+        pass
+
+    left = arrived
+
+    async def feed(self, connection, client):
+        await connection.send("hello")
 
 
 @pytest.fixture(scope="module")
 def server():
-    server = Server("127.0.0.1", 0, greet)
+    server = Server("127.0.0.1", 0, Greeter())
     yield server
     server.close()
 
@@ -72,7 +79,7 @@ def test_the_page_may_connect_only_to_its_own_server(server):
 
 def test_any_other_host_needs_the_token(monkeypatch):
     monkeypatch.setattr(server_module, "is_loopback", lambda host: False)
-    server = Server("127.0.0.1", 0, greet)
+    server = Server("127.0.0.1", 0, Greeter())
     try:
         assert get(server).status == get(server, "/?token=wrong").status == 403
         with pytest.raises(InvalidStatus, match="403"):
@@ -98,8 +105,23 @@ def test_a_tab_cannot_open_the_share_tunnel(server, monkeypatch):
     assert not asked.is_set()
 
 
+def test_a_tab_that_connects_during_start_up_gets_the_panels(monkeypatch):
+    follow_clients, early = server_module.follow_clients, []
+
+    def connect_first(viser_server, *callbacks):
+        url = f"ws://127.0.0.1:{viser_server.get_port()}"
+        early.append(connect(url, subprotocols=VISER_PROTOCOL, proxy=None))
+        follow_clients(viser_server, *callbacks)
+
+    monkeypatch.setattr(server_module, "follow_clients", connect_first)
+    greeter, arrived = Greeter(), threading.Event()
+    greeter.arrived = lambda client: arrived.set()
+    with closing(Server("127.0.0.1", 0, greeter)), early[0]:
+        assert arrived.wait(20)
+
+
 def test_nothing_is_printed(capfd):
-    server = Server("127.0.0.1", 0, greet)
+    server = Server("127.0.0.1", 0, Greeter())
     get(server, Origin="null")
     server.close()
     assert capfd.readouterr() == ("", "")
@@ -108,7 +130,7 @@ def test_nothing_is_printed(capfd):
 def test_a_busy_port_gives_way_to_the_next():
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
-        server = Server("127.0.0.1", port, greet)
+        server = Server("127.0.0.1", port, Greeter())
         server.close()
     assert urlsplit(server.url).port > port
 
@@ -116,4 +138,4 @@ def test_a_busy_port_gives_way_to_the_next():
 @pytest.mark.parametrize(("host", "port"), [("local..host", 0), ("", 0), ("127.0.0.1", 70000)])
 def test_a_bad_address_is_refused(host, port):
     with pytest.raises(InputError, match="cannot serve on"):
-        Server(host, port, greet)
+        Server(host, port, Greeter())

@@ -40,7 +40,5 @@ export function notices(openLog) {
     const isSetting = (text) => text.split(" = ")[0] in state.settings; // its control shows it
     for (const { kind, text } of recent) if (kind in NOTICE_MS && !isSetting(text)) announce(kind, text);
   });
-  const { length } = state.layout.repairs;
-  if (length) announce("info", `The log lists ${length} ${length > 1 ? "notes" : "note"} on this model.`);
   return stack;
 }

@@ -33,7 +33,8 @@ export function start(feedPath) {
   document.body.append(curtain);
   on("layout", build);
   connect(feedPath, () => {
-    curtain.textContent = "The workbench has stopped. This page comes back when it starts again.";
+    const why = state.ended ? `: ${state.ended}` : "";
+    curtain.textContent = `The workbench has stopped${why}. This page returns when it starts again.`;
     curtain.hidden = false;
   });
 }

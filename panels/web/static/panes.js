@@ -64,7 +64,8 @@ export function panes(plots) {
   const [rail, drawer] = [el("nav"), el("aside.drawer", { hidden: true })];
   for (const [name, { label, hint, build }] of Object.entries(PANES)) {
     const onclick = () => publish({ pane: state.pane === name ? null : name });
-    const tab = rail.appendChild(el("button", { title: hint, onclick }, icon(name), label));
+    const tab = rail.appendChild(el("button", { title: hint, ariaLabel: label, onclick }, icon(name), label));
+    if (name === "log" && state.layout.repairs.length) tab.dataset.count = state.layout.repairs.length;
     const pane = drawer.appendChild(el("", build().flat()));
     on("pane", (open) => {
       tab.ariaPressed = open === name;

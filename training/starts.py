@@ -52,11 +52,11 @@ class Scattered(Task):
         first = len(self.arm.spec.joints)
         dof_pos[:, first : first + 2] = opening * self.arm.gripper.open_pos
 
-    def step_aside(self, dof_pos: Array, tool_pos: Array) -> None:
+    def step_aside(self, dof_pos: Array, tool_pos: Array, among: Array | bool = True) -> None:
         """Send the arm home where the hand would start inside the object."""
         offset = np.abs(dof_pos[:, self.body.pos_index][:, :3] - tool_pos)
         inside = (offset < self.half * [1.4, 1.4, 1] + [0.05, 0.05, 0.025]).all(axis=1)
-        dof_pos[inside, self.arm.chain.pos_index] = self.arm.home.joint_pos
+        dof_pos[inside & among, self.arm.chain.pos_index] = self.arm.home.joint_pos
 
 
 class ScatteredReach(Scattered, Reach):
@@ -81,23 +81,28 @@ class ScatteredLift(Scattered, Lift):
     episode_seconds = 3.0
 
     def reset(self, rng: np.random.Generator, dof_pos: Array) -> Terms:
-        """A fifth of the episodes start with the cube held, and some with it in the open hand."""
+        """A quarter of the episodes start with the cube held, and some with it in the open hand."""
         goal = super().reset(rng, dof_pos)["goal_pos"]
-        goal += rng.normal(0, 0.03, goal.shape)
+        goal += rng.normal(0, 0.04, goal.shape) * [1.5, 2, 1]
+        goal[:, 2] = np.maximum(goal[:, 2], 0.04)
         tool, opening = self.scatter(rng, dof_pos)
-        count, cube = len(dof_pos), dof_pos[:, self.body.pos_index]
-        held = rng.random(count) < 0.2
-        ready = ~held & (tool[:, 2] < 0.05) & (rng.random(count) < 0.6)
-        free = ~(held | ready)
-        aside = dof_pos[free]
-        self.step_aside(aside, tool[free, :3])
-        dof_pos[free] = aside
-
-        slip = rng.uniform(-1, 1, (count, 3)) * [0.012, 0, 0.008]
-        cube[held, :3] = (tool[:, :3] + rotations.rotate(tool[:, 3:], slip))[held]
-        cube[held, 3:] = tool[held, 3:]
+        low, cube = tool[:, 2] < 0.06, dof_pos[:, self.body.pos_index]
+        held = ~low & (rng.random(len(low)) < 0.37)
+        ready = low & (rng.random(len(low)) < 0.5)
+        self.step_aside(dof_pos, tool[:, :3], ~(held | ready))
         cube[ready, :2] = tool[ready, :2] + rng.normal(0, 0.004, (ready.sum(), 2))
-        opening[held], opening[ready] = 0.5, 1
+        opening[ready] = 1
+        cube[held], opening[held] = self.untidy_grasps(rng, tool[held])
         self.set_fingers(dof_pos, opening)
         opening[held] = rng.uniform(-0.3, 0.35, (held.sum(), 1)).clip(min=0)
         return {"goal_pos": goal, "grip_target": opening}
+
+    def untidy_grasps(self, rng: np.random.Generator, tool: Array) -> tuple[Array, Array]:
+        """The cube's poses and the gripper's openings: off centre, tipped, or by two edges."""
+        count, pos, quat = len(tool), tool[:, :3], tool[:, 3:]
+        slip = rng.uniform([-0.02, 0, -0.025], [0.02, 0, 0.022], (count, 3))
+        by_edges = rng.random((count, 1)) < 0.15
+        turn = np.where(by_edges, [0, 0, np.pi / 4], rng.normal(0, 0.2, (count, 1)) * [0, 1, 0])
+        turned = rotations.multiply(quat, rotations.from_rotvec(turn))
+        opening = np.where(by_edges, 0.5**0.5, 0.5)
+        return np.hstack([pos + rotations.rotate(quat, slip), turned]), opening

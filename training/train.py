@@ -23,6 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import facing
 import numpy as np
 import onnx
 import torch
@@ -47,14 +48,15 @@ class Recipe:
     axes: dict[str, float]  # the action axes to learn, each with its largest value
     steps: int
     gamma: float
+    facing: bool = False  # learn in the frame of facing.py
 
 
 _MOVE = {"vx": 0.4, "vy": 0.4, "vz": 0.4}
-_OBJECT = ("tips_to_object", "object_to_goal", "object_yaw", "grip", "grip_target")
+_OBJECT = (*facing.TERMS, "grip", "grip_target")
 RECIPES = {
     "reach": Recipe(ScatteredReach, ("tool_to_goal",), _MOVE, 400_000, 0.85),
-    "push": Recipe(ScatteredPush, _OBJECT, _MOVE | {"grip": 1.0}, 4_000_000, 0.96),
-    "lift": Recipe(ScatteredLift, _OBJECT, _MOVE | {"wz": 1.5, "grip": 1.0}, 2_000_000, 0.95),
+    "push": Recipe(ScatteredPush, _OBJECT, _MOVE | {"grip": 1.0}, 2_500_000, 0.95, facing=True),
+    "lift": Recipe(ScatteredLift, _OBJECT, _MOVE | {"wz": 1.5, "grip": 1.0}, 2_500_000, 0.95),
 }
 
 
@@ -66,7 +68,7 @@ class Batch(VecEnv):
             NUM_ENVS, recipe.task, "SameStep", ctrl_dt=0.06, sim_dt=0.015, exact=False
         )
         self.envs.reset(seed=seed)
-        env = self.envs.workbench
+        env, self.facing = self.envs.workbench, recipe.facing
         slices = env.policy_layout.slices
         self.columns = np.r_[tuple(slices[name] for name in recipe.terms)]
         self.to_action = np.zeros((len(recipe.axes), *env.action_space.shape), np.float32)
@@ -76,21 +78,28 @@ class Batch(VecEnv):
         super().__init__(NUM_ENVS, observations, Box(-1, 1, (len(recipe.axes),)))
 
     def reset(self) -> Array:
-        return self.envs.workbench.state.obs.policy[:, self.columns]
+        return self._observed(self.envs.workbench.state.obs.policy)
+
+    def _observed(self, obs: Array) -> Array:
+        chosen = obs[:, self.columns]
+        return facing.observed(torch.tensor(chosen)).numpy() if self.facing else chosen
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions @ self.to_action
+        if self.facing:
+            obs = self.envs.workbench.state.obs.policy[:, self.columns]
+            self._actions = facing.in_world(torch.tensor(self._actions), torch.tensor(obs)).numpy()
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         obs, reward, terminated, truncated, info = self.envs.step(self._actions)
         done, infos = terminated | truncated, [{} for _ in obs]
         for i in np.flatnonzero(done):
             infos[i] = {
-                "terminal_observation": info["final_obs"][i][self.columns],
+                "terminal_observation": self._observed(info["final_obs"][i][None])[0],
                 "TimeLimit.truncated": not terminated[i],
                 "is_success": info["final_info"]["is_success"][i],
             }
-        return obs[:, self.columns], reward, done, infos
+        return self._observed(obs), reward, done, infos
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         return [getattr(self.envs, attr_name)] * self.num_envs
@@ -118,10 +127,13 @@ class Deployed(torch.nn.Module):
         self.mean = torch.tensor(envs.obs_rms.mean).float()
         self.spread = torch.tensor(envs.obs_rms.var + envs.epsilon).sqrt().float()
         self.clip, self.to_action = envs.clip_obs, torch.tensor(envs.unwrapped.to_action)
+        self.facing = envs.unwrapped.facing
 
     def forward(self, obs: torch.Tensor) -> torch.Tensor:
-        normalised = ((obs - self.mean) / self.spread).clamp(-self.clip, self.clip)
-        return self.net(normalised).clamp(-1, 1) @ self.to_action
+        seen = facing.observed(obs) if self.facing else obs
+        normalised = ((seen - self.mean) / self.spread).clamp(-self.clip, self.clip)
+        actions = self.net(normalised).clamp(-1, 1) @ self.to_action
+        return facing.in_world(actions, obs) if self.facing else actions
 
 
 def export(policy: Deployed, task: str, out: Path) -> None:

@@ -52,7 +52,12 @@ class Lift(TabletopTask):
         between = np.clip(2 - length(miss) / (0.8 * half), 0, 1)
         weight = 9.81 * _DENSITY * (2 * half) ** 3
         squeeze = np.minimum(arms["grip_force"][:, 0] / (_FIRM * weight), 1)
-        return terms | {"grasp_miss": miss, "grasp": np.stack([between, between * squeeze], 1)}
+        # Any grasp that holds counts, so that nobody gains by letting go of an untidy one.
+        beyond_tips = np.einsum("bi,bi->b", terms["tips_to_object"], terms["pointing"]) / half
+        in_hand = (arms["grip"][:, 0] > 0.3) & (length(terms["tips_to_object"]) < 3.5 * half)
+        held = squeeze * in_hand * np.clip((0.9 - beyond_tips) / 0.4, 0, 1)
+        grasp = np.stack([np.maximum(between, held), held], axis=1)
+        return terms | {"grasp_miss": miss, "grasp": grasp}
 
     @reward(2.0)
     def near_cube(self, truth: Terms) -> Array:

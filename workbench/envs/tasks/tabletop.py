@@ -112,7 +112,7 @@ class TabletopTask(GoalTask):
         """The object is out of reach."""
         return length(truth["object_pos"] - self.arm.spec.base_pose[:3]) > 1.3 * self.reach
 
-    @reward(-1.0)
+    @reward(-1.5)
     def tilt(self, truth: Terms) -> Array:
         """About the angle by which the fingers miss pointing down."""
         return length(truth["pointing"] + UP)

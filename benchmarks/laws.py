@@ -1,0 +1,157 @@
+"""The control laws beside mink and the engine's own solvers: speed, and tracking on a circle."""
+
+import mink
+import mujoco
+import numpy as np
+from harness import Robot, race, row
+from motrixsim import ik, osc
+
+from motrix_workbench.controllers import DifferentialIk, OperationalSpaceControl, Target, rotations
+from motrix_workbench.envs import Env, make
+from motrix_workbench.sim.kinematics import read_arm
+
+
+class Mink:
+    """One step with position and velocity limits and a posture, as its examples set it up."""
+
+    def __init__(self, robot: Robot, env: Env):
+        self.model = model = mujoco.MjModel.from_xml_path(str(robot.path))
+        arm = env.arms[0]
+        self.joints = [model.joint(name).qposadr[0] for name in arm.spec.joints]
+        self.configuration = mink.Configuration(model)
+        home = model.key_qpos[0].copy() if model.nkey else model.qpos0.copy()
+        home[self.joints] = arm.home.joint_pos[0]
+        self.configuration.update(home)
+        is_site = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE, robot.ee) >= 0
+        self.task = mink.FrameTask(
+            robot.ee, "site" if is_site else "body", 1.0, 1.0, lm_damping=1.0
+        )
+        self.task.set_target_from_configuration(self.configuration)
+        self.posture = mink.PostureTask(model, cost=1e-2)
+        self.posture.set_target(home)
+        speeds = dict(zip(arm.spec.joints, arm.limits.speed, strict=True))
+        self.limits = [mink.ConfigurationLimit(model), mink.VelocityLimit(model, speeds)]
+
+    def aim(self, pos: np.ndarray) -> None:
+        turn = self.task.transform_target_to_world.rotation()
+        self.task.set_target(mink.SE3.from_rotation_and_translation(turn, pos))
+
+    def velocity(self, dt: float = 0.02) -> np.ndarray:
+        tasks = [self.task, self.posture]
+        return mink.solve_ik(self.configuration, tasks, dt, "daqp", 1e-3, limits=self.limits)
+
+
+def speed(robots: list[Robot]) -> None:
+    row(
+        "robot",
+        "envs",
+        "IK [µs]",
+        "DlsSolver / IK",
+        "mink / IK",
+        "mink / IK law",
+        "OSC [µs]",
+        "OscSolver / OSC",
+    )
+    for robot in robots:
+        for count in (1, 64, 4096):
+            _speed(robot, count)
+
+
+def _speed(robot: Robot, count: int) -> None:
+    """Each env is within 0.3 rad of home in every joint, and 1 cm from its target."""
+    env, rng = make("sandbox", count, **robot.options), np.random.default_rng(0)
+    arm, sim = env.arms[0], env.sim
+    dof_pos = sim.dof_pos
+    dof_pos[:, arm.chain.pos_index] += rng.uniform(-0.3, 0.3, arm.state.joint_pos.shape)
+    sim.set_state(dof_pos)
+    sim.step()
+
+    def read():
+        return read_arm(arm.chain, sim, sim.dof_pos, sim.dof_vel)
+
+    state = read()
+    offset = rng.normal(size=(count, 3)).astype(np.float32)
+    pos = state.ee_pos + 0.01 * offset / rotations.norm(offset)
+    quat = np.ascontiguousarray(state.ee_quat_xyzw)
+    target = Target(pos=pos, quat_xyzw=quat, twist=0 * state.ee_twist, posture=arm["posture"])
+    our_ik, our_osc = DifferentialIk(arm.limits), OperationalSpaceControl(arm.limits)
+    dls, engine_osc, peer = ik.DlsSolver(max_iter=1), osc.OscSolver(), Mink(robot, env)
+    peer.aim(arm.home.ee_pos[0] + pos[0] - state.ee_pos[0])
+    pose, turn, chain = np.hstack([pos, quat]), rotations.to_rotvec(quat), arm.chain.engine
+
+    def osc_step():
+        now = read()
+        return our_osc(now, target).torque(now.joint_vel)
+
+    ik_time, law_time, dls_time, mink_time, osc_time, engine_osc_time = race(
+        lambda: our_ik.joint_velocity(read(), target),
+        lambda: our_ik.joint_velocity(state, target),
+        lambda: dls.solve(chain, sim.data, pose),
+        peer.velocity,
+        osc_step,
+        lambda: engine_osc.solve(chain, pos, turn, arm["posture"], sim.data),
+    )
+    ratios = (dls_time / ik_time, count * mink_time / ik_time, count * mink_time / law_time)
+    cells = (f"{1e6 * ik_time:.0f}", *(f"{x:.2f}" for x in ratios), f"{1e6 * osc_time:.0f}")
+    row(robot, count, *cells, f"{engine_osc_time / osc_time:.2f}")
+
+
+def circle(time: np.ndarray | float) -> np.ndarray:
+    """Radius 10 cm at 0.5 Hz, from the origin."""
+    angle = np.pi * np.asarray(time)
+    return 0.1 * np.stack([np.cos(angle) - 1, np.sin(angle), 0 * angle], axis=-1)
+
+
+def tracking(robots: list[Robot]) -> None:
+    row("robot", "IK [mm]", "OSC [mm]", "mink [mm]", "OscSolver [mm]")
+    for robot in robots:
+        errors = (_ours(robot, "ik"), _ours(robot, "osc"), _mink(robot), _engine_osc(robot))
+        row(
+            robot,
+            *(
+                "-" if e is None else f"{1000 * np.sqrt(np.mean(np.square(e)) * 3):.2f}"
+                for e in errors
+            ),
+        )
+
+
+def _ours(robot: Robot, controller: str) -> list[np.ndarray]:
+    env, errors = make("sandbox", controller=controller, **robot.options), []
+    path = env.arms[0].home.ee_pos + circle(env.ctrl_dt * np.arange(201))
+    actions = np.zeros((1, *env.action_space.shape))
+    for step, point in zip(np.diff(path, axis=0), path[1:], strict=True):
+        actions[0, :3] = step / env.ctrl_dt
+        errors.append(env.step(actions).obs.privileged["ee_pos"][0] - point)
+    return errors
+
+
+def _mink(robot: Robot) -> list[np.ndarray] | None:
+    """At 500 Hz on the file's own position servos in MuJoCo, with gravity off."""
+    env = make("sandbox", **robot.options)
+    peer, start, errors = Mink(robot, env), env.arms[0].home.ee_pos[0], []
+    model, data, count = peer.model, mujoco.MjData(peer.model), len(peer.joints)
+    if model.nu < count:
+        return None
+    model.opt.gravity[:], model.opt.timestep, data.qpos = 0, 0.002, peer.configuration.q
+    tool = data.site(robot.ee) if peer.task.frame_type == "site" else data.body(robot.ee)
+    for time in 0.002 * np.arange(1, 2001):
+        peer.aim(start + circle(time))
+        peer.configuration.integrate_inplace(peer.velocity(0.002), 0.002)
+        data.ctrl[:count] = peer.configuration.q[peer.joints]
+        mujoco.mj_step(model, data)
+        errors.append(tool.xpos - start - circle(time))
+    return errors
+
+
+def _engine_osc(robot: Robot) -> list[np.ndarray]:
+    """At 500 Hz and its default gains."""
+    env, solver, errors = make("sandbox", **robot.options), osc.OscSolver(), []
+    arm, sim = env.arms[0], env.sim
+    turn = rotations.to_rotvec(arm.home.ee_quat_xyzw)
+    arm.set_torque(arm.home.bias)
+    for time in 0.002 * np.arange(1, 2001):
+        sim.step()
+        pos = (arm.home.ee_pos + circle(time)).astype(np.float32)
+        arm.set_torque(solver.solve(arm.chain.engine, pos, turn, arm["posture"], sim.data))
+        errors.append((arm.chain.engine.get_end_effector_pose(sim.data)[:, :3] - pos)[0])
+    return errors

@@ -1,0 +1,89 @@
+"""The env beside the bare engine, the whole tick, and how recordings scale."""
+
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+from harness import CIRCLE, COMMAND, Robot, race, row
+
+from motrix_workbench.envs import make
+from motrix_workbench.panels.cli.assembly import open_session
+
+
+def env_step(robots: list[Robot]) -> None:
+    row("robot", "envs", "IK / bare", "OSC / bare", "IK [µs an env]", "memory [kB an env]")
+    for robot in robots:
+        for count in (1, 64, 1024, 4096, 10_000):
+            _env_step(robot, count)
+
+
+def _env_step(robot: Robot, count: int) -> None:
+    before = psutil.Process().memory_info().rss
+    envs = [make("reach", count, name, **robot.options) for name in ("ik", "osc")]
+    actions = np.random.default_rng(0).normal(0, 0.1, (count, *envs[0].action_space.shape))
+    for env in envs:
+        env.step(actions)
+    memory = (psutil.Process().memory_info().rss - before) / 2000 / count
+    bare = make("reach", count, **robot.options)
+    bare.step(0 * actions)  # which leaves the torques that hold it still
+
+    def step(env):
+        return env.step(actions if env.memory["steps"][0] % 20 < 10 else -actions).obs.policy
+
+    ik, osc, engine = race(
+        lambda: step(envs[0]),
+        lambda: step(envs[1]),
+        lambda: bare.scene.model.step_n(bare.sim.data, bare.substeps),
+    )
+    size = f"{memory:.0f}" if count > 1000 else "-"
+    row(robot, count, f"{ik / engine:.2f}", f"{osc / engine:.2f}", f"{1e6 * ik / count:.0f}", size)
+
+
+def tick(robots: list[Robot]) -> None:
+    row("robot", "IK [× real time]", "OSC [× real time]")
+    for robot in robots:
+        options = {"env": "reach", "robot": str(robot.path), "ee": [robot.ee], "decider": [CIRCLE]}
+        sessions = [open_session(controller=[name], **options) for name in ("ik", "osc")]
+        row(robot, *(f"{0.02 / t:.1f}" for t in race(*(s.tick for s in sessions), seconds=3)))
+
+
+def recordings(_: list[Robot]) -> None:
+    row(
+        "length [s]",
+        "file [MB]",
+        *(f"{job} [s, peak MB]" for job in ("write", "verify", "CSV", "HDF5")),
+    )
+    for seconds in (70, 700):  # the shorter one already fills the timeline
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "run.mcap")
+            jobs = (
+                (
+                    "play",
+                    "--env",
+                    "sandbox",
+                    "--decider",
+                    CIRCLE,
+                    "--seconds",
+                    seconds,
+                    "--record",
+                    file,
+                ),
+                ("replay", file, "--verify"),
+                ("export", file, file.with_suffix(".csv")),
+                ("export", file, file.with_suffix(".h5")),
+            )
+            costs = [_cost(job) for job in jobs]
+            row(seconds, f"{file.stat().st_size / 1e6:.1f}", *costs)
+
+
+def _cost(arguments: tuple[object, ...]) -> str:
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+    assert process.returncode == 0
+    return f"{time.perf_counter() - start:.1f}, {peak / 1e6:.0f}"

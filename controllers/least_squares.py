@@ -86,7 +86,8 @@ class DampedLeastSquares:
         prior = self.settings.posture_gain * (batch_last(posture) - q)
         status = Status.free(len(joint_pos), _MIN_DAMPING)
 
-        system = gram(J) + _MIN_DAMPING**2 * identity(6)
+        system = gram(J)
+        np.einsum("iib->ib", system)[:] += _MIN_DAMPING**2  # a view of the diagonal
         solver = inverse(system)
         firm_solver = solver if firm is None else inverse(system[np.ix_(firm, firm)])
         clearance = singularity.clearance(firm_solver)

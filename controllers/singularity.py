@@ -1,16 +1,22 @@
 """How near a singularity an arm is, and how fast a motion takes it there. Batch last."""
 
+from functools import cache
+
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array, cross, product
 
 
+@cache
+def _strictly_lower(size: int) -> Array:
+    return np.tri(size, k=-1, dtype=np.float32)
+
+
 def jacobian_rate(jacobian: Array, joint_vel: Array) -> Array:
     """dJ/dt of a serial chain, (6, n, batch), from J alone."""
     linear, angular = jacobian[:3], jacobian[3:]
-    spin = angular * joint_vel
-    spin_before = np.cumsum(spin, axis=1) - spin
-    speed_after = np.cumsum((linear * joint_vel)[:, ::-1], axis=1)[:, ::-1]
+    before = _strictly_lower(len(joint_vel))  # a product is far faster than cumsum on this axis
+    spin_before, speed_after = before @ (angular * joint_vel), (1 - before) @ (linear * joint_vel)
     return np.concatenate(
         [cross(spin_before, linear) + cross(angular, speed_after), cross(spin_before, angular)]
     )

@@ -1,4 +1,4 @@
-"""Run the reach policy and OSC under motrix-deploy. Put your robot in place of the simulated one."""
+"""Run the reach policy and OSC under motrix-deploy, on a simulated robot in place of yours."""
 
 import time
 

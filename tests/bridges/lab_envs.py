@@ -212,6 +212,42 @@ class Plain(DirectEnv):
         return state.replace(obs=self.reads["pos"].copy())
 
 
+def on_motors(prefix, side):
+    motors = {j: scene.MotorActuatorCfg(joint_name=j, force_range=(-80, 80)) for j in JOINTS[:7]}
+    return scene.BodyCfg(
+        model=scene.MjcfFileCfg(file=assets.ROBOT),
+        base_link_name="base",
+        prefix=prefix,
+        translation=(0, side, 0),
+        actuators=motors,
+    )
+
+
+@configclass
+class TwoArmsCfg(scene.SceneObjsCfg):
+    left: scene.BodyCfg = on_motors("left_", 0.5)
+    right: scene.BodyCfg = on_motors("right_", -0.5)
+
+
+@registry.envcfg("two-arms")
+def two_arms() -> DirectEnvCfg:
+    return DirectEnvCfg(scene=SceneCfg(objs=TwoArmsCfg()), sim=SimCfg(dt=0.005), ctrl_dt=0.01)
+
+
+@registry.env("two-arms")
+class TwoArms(Plain):
+    """The action is torques."""
+
+    def __init__(self, cfg, num_envs=1, backend=None):
+        super().__init__(cfg, num_envs, backend)
+        joints = tuple(side + joint for side in ("left_", "right_") for joint in JOINTS)
+        self.starts = self.sim.compile_writes({"pos": write.JointPositionWrite(joints)}, reset=True)
+        self.starts.buffer("pos")[:] = np.tile(direct.HOME, 2)
+
+    def apply_action(self, actions, state):
+        return super().apply_action(80 * actions, state)
+
+
 class Paddle(Plain):
     """No joint and no actuator: the action places a kinematic body."""
 

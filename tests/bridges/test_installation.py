@@ -56,8 +56,8 @@ def test_another_api_is_refused_and_spoils_nothing_in_motrixlab(lab):
 )
 def test_the_example_runs(request, monkeypatch, capsys, example, extra, output):
     if registry := request.getfixturevalue(extra):
-        others = {k: v for k, v in registry.list_registered_envs().items()}
-        kept = {k: registry._envs[k] for k in others if k not in ("delta-reach", "osc-arm")}
+        names = registry.list_registered_envs()
+        kept = {k: registry._envs[k] for k in names if k not in ("delta-reach", "osc-arm")}
         monkeypatch.setattr(registry, "_envs", kept)  # an example registers its env again
     runpy.run_path(str(EXAMPLES / f"{example}.py"), run_name="__main__")
     assert output in capsys.readouterr().out

@@ -53,6 +53,14 @@ def test_a_person_works_the_gripper_and_the_gizmo(bench, name, opening):
     assert np.linalg.norm(their_tool(run.env) - goal) < 2e-3
 
 
+def test_each_of_two_arms_on_torques_has_its_own_gizmo(bench):
+    run = bench(env="motrixlab:two-arms", controller=["native"])
+    left, right = (arm.tool_pose for arm in run.frame.arms)
+    run.send(c.Drag("tab", tuple(right[:3] + SHIFT), tuple(right[3:]), held=False, arm=1))
+    ends = [arm.tool_pose[:3] for arm in run.run(2.5).arms]
+    assert np.allclose(ends, [left[:3], right[:3] + SHIFT], atol=1e-3)
+
+
 def test_it_gives_what_the_env_alone_gives(lab):
     env, alone = make("motrixlab:quadruped", 2), lab.make("quadruped", num_envs=2)
     alone.init_state()
@@ -158,7 +166,7 @@ def test_mpc_plans_on_its_reward():
     planner, adapter = make_decider("mpc", env, mpc=MpcSettings(samples=16)), Adapter(env)
     try:
         start = np.linalg.norm(env.state.obs.policy[0, 9:])
-        for _ in range(40):
+        for _ in range(30):
             state = env.step(adapter.act(planner, env.state.obs))
     finally:
         planner.close()

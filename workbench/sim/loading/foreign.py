@@ -65,13 +65,18 @@ def adopt_world(
         known = tools.tool_frames(tree)
         candidates = [tool for tool in candidates if _can_drive(tree, known[tool][0])]
         chosen = list(ee) or tools.choose_tools(tree, candidates, hands)
-        if not chosen:
+        if no_arm := not chosen:
             chosen = candidates[:1] or [link for link in tree.links if _can_drive(tree, link)][-1:]
             repairs.add("Found no arm; --ee picks another limb than", *chosen)
         chains = tools.make_chains(tree, chosen, hands, Repairs())
 
         actuators = Actuators(world, msd.build(world))
         arms = tuple(_arm(probe, chain, actuators, speed_limits or {}) for chain in chains)
+        if no_arm or any(actuators.of_joint(joint) is None for joint in arms[0].joints):
+            # Camera and grid take their scale from the reach, and should take in the whole scene.
+            probe.place(home)
+            size = float(np.linalg.norm(np.ptp(probe.points(tree.links), axis=0)))
+            arms = tuple(replace(arm, reach=max(arm.reach, 1.5 * size)) for arm in arms)
     return Robot(
         path=Path(name),
         world=world,

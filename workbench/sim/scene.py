@@ -9,6 +9,7 @@ from motrix_workbench.controllers import ArmLimits
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.errors import ModelError
 from motrix_workbench.sim.engine import chatter, failures_as, ik, msd, mx
+from motrix_workbench.sim.loading.tree import collides
 from motrix_workbench.sim.robot import Arm, Robot
 
 GROUND = "(ground)"  # the link that holds the world's own shapes when contacts are sensed
@@ -125,9 +126,7 @@ def _add_contact_sensors(world: msd.World) -> list[str]:
 
 
 def _solid_links(link: msd.Link) -> list[str]:
-    solid = any(
-        geom.collision_mask.collide_group or geom.collision_mask.collide_with for geom in link.geoms
-    )
+    solid = any(map(collides, link.geoms))
     return [str(link.name)] * solid + [
         name for child in link.children for name in _solid_links(child)
     ]

@@ -11,6 +11,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.errors import InputError, ModelError
 from motrix_workbench.sim.engine import chatter, failures_as
 from motrix_workbench.sim.loading import contacts, frames, meshes, tools
+from motrix_workbench.sim.loading.capsules import weigh_capsules
 from motrix_workbench.sim.loading.drives import Drives
 from motrix_workbench.sim.loading.hands import Hand, find_hands, finger_joints
 from motrix_workbench.sim.loading.home import choose_home, free_poses, rest_positions
@@ -66,6 +67,7 @@ def _assemble(
     meshes.fit_primitives(tree, repairs)
     visuals = collect_visuals(tree)
     mesh_digest = meshes.keep_physical_meshes(tree)
+    weigh_capsules(tree)
     give_mass(tree, repairs)
 
     keyframes = description.keyframes

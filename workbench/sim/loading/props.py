@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from motrix_workbench.errors import ModelError
 from motrix_workbench.sim.engine import chatter, failures_as, msd
+from motrix_workbench.sim.loading.capsules import weigh_capsules
 from motrix_workbench.sim.loading.home import free_poses
 from motrix_workbench.sim.loading.tree import Tree, collides, unused_name
 from motrix_workbench.sim.loading.visuals import collect_visuals
@@ -26,6 +27,7 @@ def with_props(robot: Robot, mjcf: str) -> Robot:
         geom.visual.material = None
         if collides(geom):
             geom.collision_mask = msd.CollisionMask.collide_with_all()
+    weigh_capsules(props)
     hierarchy = tree.world.hierarchy
     hierarchy.geoms = [*hierarchy.geoms, *props.world.hierarchy.geoms]
     hierarchy.bodies = [*hierarchy.bodies, *props.world.hierarchy.bodies]

@@ -6,7 +6,7 @@ import viser
 from motrix_workbench.loop.frames import Frame, Layout
 
 _GRID = (84, 93, 110)
-_TOWARDS_CAMERA = np.array([0.95, -1.75, 0.72])  # in units of the size of what is looked at
+_TOWARDS_CAMERA = np.array([1.05, -1.85, 0.78])  # in units of the size of what is looked at
 
 
 def light(server: viser.ViserServer) -> None:
@@ -39,7 +39,8 @@ def arrange(server: viser.ViserServer, layout: Layout, frame: Frame) -> None:
     )
     moving = [layout.links.index(link) for arm in layout.arms for link in arm.links]
     points = np.vstack([bases, frame.link_poses[moving, :3]])
-    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    tools = np.mean([arm.tool_pose[:3] for arm in frame.arms], axis=0)  # the work is done there
+    centre = 0.75 * (points.min(axis=0) + points.max(axis=0)) / 2 + 0.25 * tools
     size = max(reach, np.ptp(points, axis=0).max())
     server.initial_camera.fov = np.radians(38)
     server.initial_camera.look_at = centre

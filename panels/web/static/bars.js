@@ -1,7 +1,7 @@
 // What is always in view: the switches above the scene, the status line and transport below it.
 
 import { actionButton, actionHint, choice } from "./controls.js";
-import { el, icon, iconButton, setText } from "./dom.js";
+import { el, icon, iconButton, number, setText } from "./dom.js";
 import { act, on, send, state } from "./store.js";
 
 const CALM_CAUSES = ["none", "no_input", "paused"];
@@ -54,7 +54,7 @@ export function statusLine() {
   });
   on("pad", (frame) => setText(pad, frame?.note ?? ""));
   on("plan", (view) => {
-    const figures = view && `plan ${(1000 * view.age).toFixed(0)} ms old · ${view.rate.toFixed(0)} Hz`;
+    const figures = view && `plan ${(1000 * view.age).toFixed(0)} ms old · ${number(view.rate, 2)} Hz`;
     setText(plan, figures ?? "");
   });
   return line;

@@ -31,7 +31,7 @@ function faultsPane() {
   const help = note("Faults mislead the controller. The privileged values stay true.");
   return [
     settingsGroup("faults"),
-    section("Belief against truth", help, overlaySwitches("faults"), plotButtons(/^difference/)),
+    section("Belief against truth", help, overlaySwitches("faults"), plotButtons(/^(difference|policy)\./)),
     settingsGroup("noise", "Noise of the policy's copy"),
     shove,
   ];

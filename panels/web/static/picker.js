@@ -4,14 +4,22 @@ import { el } from "./dom.js";
 import { state } from "./store.js";
 
 const MOST_ROWS = 200;
+const GROUPS = ["privileged", "controller", "difference"];
 
-/** Ready-made plots and whole terms; single signals too, once there is a search. */
+/** Ready-made plots, comparisons and whole terms; single signals too, once there is a search. */
 function entries(searching) {
   const { plots, signals } = state.catalog;
   const terms = new Map();
   for (const { term, name } of signals) terms.set(term, [...(terms.get(term) ?? []), name]);
+  const shared = [...terms.keys()].flatMap((term) => term.match(/^difference\.(.*)/)?.[1] ?? []);
+  const comparison = (name) => ({
+    title: `Compare ${name}`,
+    signals: GROUPS.flatMap((group) => terms.get(`${group}.${name}`) ?? []),
+    kind: "truth, belief, difference",
+  });
   return [
     ...plots.map((plot) => ({ ...plot, kind: "ready-made" })),
+    ...shared.map(comparison),
     ...[...terms].map(([title, names]) => ({ title, signals: names, kind: `${names.length} signals` })),
     ...(searching ? signals : []).map(({ name, unit }) => ({ title: name, signals: [name], kind: unit })),
   ];

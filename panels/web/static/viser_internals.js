@@ -6,8 +6,9 @@ export const resetCamera = () => window.__viserMutable.resetCameraPose(true);
 
 /** Material properties by the name of a scene node. viser's messages cannot set them. */
 const MATERIALS = {
-  // Joint axes, contact forces and collision shapes lie inside links.
+  // Joint axes, contact forces, frames and collision shapes lie inside links.
   "/overlays/arrows": { depthTest: false, transparent: true, toneMapped: false },
+  "/overlays/frames": { depthTest: false, transparent: true },
   "/ghosts/collision": { depthTest: false },
   // A ghost's surface often coincides with the robot's, and would flicker on it.
   "/ghosts": { polygonOffset: true, polygonOffsetFactor: 1, polygonOffsetUnits: 4 },

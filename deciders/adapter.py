@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.base import Decider, twist_columns
 from motrix_workbench.envs import ActionSpace, Env, IkTerm, Observation
 from motrix_workbench.envs.actions import TASK_SPACES, GripperTerm
+from motrix_workbench.envs.spaces import joined
 from motrix_workbench.errors import InputError
 
 
@@ -20,7 +20,7 @@ def twist_space(env: Env) -> ActionSpace:
         for arm in env.arms
         for space in [TASK_SPACES["twist"], *[GripperTerm.action_space] * bool(arm.gripper)]
     ]
-    return reduce(lambda joined, part: joined.extended(*part), parts[1:], parts[0][0])
+    return joined(parts)
 
 
 class Adapter:

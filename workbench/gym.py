@@ -6,14 +6,12 @@ import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs import Env, State, Task, make
-from motrix_workbench.errors import InputError, unknown
+from motrix_workbench.errors import InputError, missing_extra, unknown
 
 try:
     import gymnasium
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        "motrix_workbench.gym needs Gymnasium: pip install 'motrix-workbench[gym]'"
-    ) from error
+    raise ModuleNotFoundError(str(missing_extra("motrix_workbench.gym", "gym"))) from error
 from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space

@@ -51,7 +51,7 @@ def bench(
                     results.append(run_episodes(env, decider, steps, partial(bar.advance, task)))
             finally:
                 close(decider)
-            scores[name, controller] = summarise(results, episodes)
+            scores[name, env.controller] = summarise(results, episodes)
     if json:
         rows = [
             {"env": env.name, "decider": d, "controller": c} | asdict(s)

@@ -236,3 +236,18 @@ def test_a_changed_model_is_named(bench, tmp_path):
     our_arm(tmp_path, ('mass="3.6"', 'mass="3.7"'))
     with pytest.raises(InputError, match="the model has changed"):
         verified(tmp_path / "r.mcap")
+
+
+def test_a_version_1_recording_opens(tmp_path, bench):
+    """Every release must pass this on the file as it is."""
+    path = Path(__file__).with_name("version_1.mcap")
+    recording = Recording(path)
+    assert (recording.header.version, recording.steps, recording.whole) == (1, 30, True)
+    assert export(recording, tmp_path / "old.csv", successes_only=True) == 1
+    run = bench(replay=path)
+    frame = run.send(c.Scrub(0.6))
+    assert frame.settings["osc.stiffness.z"] == 900 and run.tool[0] == pytest.approx(
+        0.525, abs=1e-3
+    )
+    run.send(c.GoOn())
+    assert run.run(0.2).time > 0.8 and not run.errors

@@ -17,6 +17,15 @@ _CONTACT_FORCE = 2.0  # N
 _LEVER = np.repeat([1, 0.2], 3)  # m: makes a turn comparable with a shift
 
 
+def explain(explainers: list["Explainer"], commanded: list[Array], decider: str) -> Reason:
+    """Of all arms, the one with the most to tell."""
+    idle_text = f"No input: {decider} asks for no motion"
+    if decider == "teleop":
+        idle_text = "No input: drag the gizmo, or use the pad or the keys"
+    reasons = [e.explain(twist, idle_text) for e, twist in zip(explainers, commanded, strict=True)]
+    return max(reasons, key=lambda reason: {"no_input": 0, "none": 1}.get(reason.cause, 2))
+
+
 class Explainer:
     """Compares what one arm was asked to do with what it did. Call it after every step."""
 

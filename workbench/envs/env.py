@@ -19,7 +19,7 @@ from motrix_workbench.envs.observations import (
     target_lead,
 )
 from motrix_workbench.envs.sensing import Faults, Sensors, ToolSettings, offset_tool
-from motrix_workbench.envs.spaces import ActionSpace, Term
+from motrix_workbench.envs.spaces import Term, joined
 from motrix_workbench.envs.task import Task, Terms
 from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.settings import Settings, Value
@@ -29,6 +29,7 @@ from motrix_workbench.sim.simulation import Simulation
 
 Snapshot = dict[str, Array]
 Controller = str | Callable[[ArmHandle], ActionTerm]
+_PHYSICS = ("dof_pos", "dof_vel", "ctrl")  # of a snapshot
 _EPISODES, _SENSORS, _POLICY, _VALUE = range(4)  # independent random streams
 
 
@@ -102,10 +103,8 @@ class Env:
         memory["resets"] = np.full(self.num_envs, resets + 1)
 
         starts = np.tile(self.scene.home_pos, (chosen.sum(), 1))
-        fresh = {"steps": np.zeros(1, np.int64), "held": np.zeros(1, np.int64)}
-        fresh["action"] = fresh["previous_action"] = np.zeros(
-            (1, *self.action_space.shape), np.float32
-        )
+        fresh: Terms = {"steps": np.zeros(1, np.int64), "held": np.zeros(1, np.int64)}
+        fresh["action"] = fresh["previous_action"] = np.zeros((1, *self.action_space.shape))
         for arm in self.arms:
             fresh |= arm.initial_memory()
         fresh |= self.task.reset(np.random.default_rng([self.seed, _EPISODES, resets]), starts)
@@ -156,37 +155,28 @@ class Env:
 
     def set_controller(self, controller: Controller) -> None:
         """Swap the arms' action term between two steps. The target and the grip stay."""
-        build = (
-            plugins.resolve("controller", controller, self.controllers)
-            if isinstance(controller, str)
-            else controller
-        )
+        if isinstance(controller, str):
+            name, build = controller, plugins.resolve("controller", controller, self.controllers)
+        else:
+            name, build = getattr(controller, "__name__", "custom"), controller
         options = {} if self._action == "twist" else {"action": self._action}
         terms: list[tuple[ActionTerm, slice]] = []
         spaces, width = [], 0
         for arm in self.arms:
             for term in [build(arm, **options), *([GripperTerm(arm)] if arm.gripper else [])]:
                 if not isinstance(term, ActionTerm):
-                    raise InputError(f"the controller {controller} must be an ActionTerm")
+                    raise InputError(f"the controller {name} must be an ActionTerm")
                 terms.append((term, slice(width, width := width + term.action_space.shape[0])))
                 spaces.append((term.action_space, arm.suffix))
-        self.action_terms = terms
-        self.action_space: ActionSpace = reduce(
-            lambda a, b: a.extended(*b), spaces[1:], spaces[0][0]
-        )
-        self.controller = (
-            controller if isinstance(controller, str) else getattr(controller, "__name__", "custom")
-        )
-        if "action" in self.memory and self.memory["action"].shape[1] != width:
-            zeros = np.zeros((self.num_envs, width), np.float32)
-            self.memory["action"] = self.memory["previous_action"] = zeros
+        self.controller, self.action_terms, self.action_space = name, terms, joined(spaces)
+        self._fit_remembered_actions()
 
     def configure(self, settings: dict[str, Value]) -> State:
         """Change settings between two steps, by the names in `self.settings.tunables`."""
         offset = self.tool.offset
         self.settings.update(settings)
-        self.refresh()
         if self.tool.offset != offset:
+            self.refresh()
             for arm in self.arms:
                 arm.anchor()
         return self.refresh()
@@ -208,12 +198,8 @@ class Env:
         if (repeats := self.num_envs // len(snapshot["dof_pos"])) > 1:
             snapshot = {name: np.repeat(rows, repeats, axis=0) for name, rows in snapshot.items()}
         self.memory.clear()
-        self.memory |= {
-            k: v for k, v in snapshot.items() if k not in ("dof_pos", "dof_vel", "ctrl")
-        }
-        if self.memory["action"].shape[1:] != self.action_space.shape:
-            zeros = np.zeros((self.num_envs, *self.action_space.shape), np.float32)
-            self.memory["action"] = self.memory["previous_action"] = zeros
+        self.memory |= {name: rows for name, rows in snapshot.items() if name not in _PHYSICS}
+        self._fit_remembered_actions()
         self.sim.payload = self.faults.payload
         self.sim.restore(snapshot)
         self._sense(snapshot["dof_pos"], snapshot["dof_vel"])
@@ -244,9 +230,7 @@ class Env:
     def _sense(self, dof_pos: Array, dof_vel: Array, stepped: bool = False) -> None:
         if stepped and not self._exact:
             lag = self.scene.sim_dt
-            truth = [
-                read_arm(chain, self.sim, dof_pos, dof_vel, lag) for chain in self.scene.chains
-            ]
+            truth = [read_arm(arm.chain, self.sim, dof_pos, dof_vel, lag) for arm in self.arms]
         else:
             truth = self.kinematics.arms(dof_pos, dof_vel, self.sim.payload)
         truth = [offset_tool(state, self.tool.offset) for state in truth]
@@ -256,55 +240,53 @@ class Env:
 
     def _conclude(self, dof_pos: Array, dof_vel: Array, stepped: bool = False) -> State:
         task, memory = self.task, self.memory
+        obs = self._observe(dof_pos, dof_vel)
+        if stepped:
+            memory["held"] = (memory["held"] + 1) * task.achieved(obs.privileged)
+        terms = task.reward_terms(obs.privileged, self.ctrl_dt * stepped)
+        nothing = np.zeros(self.num_envs, np.float32)
+        fair = sum((terms[k] for k in terms if not task.rewards[k].rl_only), nothing)
+        self.state = State(
+            obs=obs,
+            reward=sum((terms[k] for k in terms if task.rewards[k].rl_only), fair),
+            reward_terms=terms,
+            task_reward=fair,
+            terminated=task.failed(obs.privileged),
+            truncated=memory["steps"] >= task.episode_seconds / self.ctrl_dt - 1e-6,
+            success=memory["held"] >= max(round(task.hold_seconds / self.ctrl_dt), 1),
+        )
+        return self.state
+
+    def _observe(self, dof_pos: Array, dof_vel: Array) -> Observation:
         controller: Terms = {}
         truth: Terms = {}
         for arm in self.arms:
             seen, true = arm.observe(dof_pos)
             controller |= seen
             truth |= true
-        own = task.observe(truth, dof_pos, dof_vel)
-        believed = (
-            own
-            if self.arms[0].state is self.arms[0].truth
-            else task.observe(truth | controller, dof_pos, dof_vel)
-        )
+        own = believed = self.task.observe(truth, dof_pos, dof_vel)
+        if self.arms[0].state is not self.arms[0].truth:
+            believed = self.task.observe(truth | controller, dof_pos, dof_vel)
         truth |= own
         flatten = partial(self._flatten, self._noise.scale)
-        obs = Observation(
+        return Observation(
             controller,
             truth,
             partial(flatten, self._stream(_POLICY), truth, controller, believed),
             partial(flatten, self._stream(_VALUE), controller, truth),
         )
 
-        if stepped:
-            memory["held"] = (memory["held"] + 1) * task.achieved(truth)
-        terms, total, fair = (
-            {},
-            np.zeros(self.num_envs, np.float32),
-            np.zeros(self.num_envs, np.float32),
-        )
-        for name, term in task.rewards.items():
-            terms[name] = term.weight * self.ctrl_dt * stepped * term.function(task, truth)
-            total += terms[name]
-            if not term.rl_only:
-                fair += terms[name]
-        self.state = State(
-            obs=obs,
-            reward=total,
-            reward_terms=terms,
-            task_reward=fair,
-            terminated=task.failed(truth),
-            truncated=memory["steps"] >= task.episode_seconds / self.ctrl_dt - 1e-6,
-            success=memory["held"] >= max(round(task.hold_seconds / self.ctrl_dt), 1),
-        )
-        return self.state
-
     def _flatten(self, noise: float, seed: list[int], *groups: Terms) -> Array:
         """Later groups win."""
         values = reduce(dict.__or__, groups)
         values |= {f"target_lead{arm.suffix}": target_lead(values, arm.suffix) for arm in self.arms}
         return self.policy_layout.flatten(values, noise, seed)
+
+    def _fit_remembered_actions(self) -> None:
+        """Another controller may have another width."""
+        if self.memory.get("action", np.empty(0)).shape[1:] != self.action_space.shape:
+            zeros = np.zeros((self.num_envs, *self.action_space.shape), np.float32)
+            self.memory["action"] = self.memory["previous_action"] = zeros
 
     def _label_terms(self) -> dict[str, Term]:
         terms = reduce(dict.__or__, (arm.terms() for arm in self.arms)) | self.task.terms

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -71,3 +72,8 @@ class ActionSpace:
 
     def sample(self, rng: np.random.Generator | None = None) -> Array:
         return (rng or np.random.default_rng()).uniform(self.low, self.high).astype(np.float32)
+
+
+def joined(parts: Sequence[tuple[ActionSpace, str]]) -> ActionSpace:
+    """Several actions side by side, each with the suffix of its arm."""
+    return reduce(lambda whole, part: whole.extended(*part), parts[1:], parts[0][0])

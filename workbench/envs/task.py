@@ -69,3 +69,7 @@ class Task:
     def failed(self, truth: Terms) -> Array:
         """True ends the episode."""
         return np.zeros(self.env.num_envs, bool)
+
+    def reward_terms(self, truth: Terms, seconds: float) -> Terms:
+        """What each term earns in that time."""
+        return {k: t.weight * seconds * t.function(self, truth) for k, t in self.rewards.items()}

@@ -7,25 +7,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from motrix_workbench import plugins, presets
+from motrix_workbench import plugins
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.controllers.tunable import tunable
 from motrix_workbench.diagnostics.inspector import Inspector
 from motrix_workbench.diagnostics.jacobian_check import JacobianFunction
-from motrix_workbench.diagnostics.reason import Explainer
+from motrix_workbench.diagnostics.reason import MOVING, Explainer, explain
 from motrix_workbench.diagnostics.views import Reason, Views
 from motrix_workbench.envs import Env
-from motrix_workbench.errors import InputError, SimulationError, unknown
+from motrix_workbench.errors import SimulationError, unknown
 from motrix_workbench.loop import commands as c
 from motrix_workbench.loop import report
 from motrix_workbench.loop.driver import Driver
 from motrix_workbench.loop.events import EventLog
 from motrix_workbench.loop.frames import Frame
+from motrix_workbench.loop.obey import obey
 from motrix_workbench.loop.recordings import Recordings
 from motrix_workbench.loop.rewind import Rewind
 from motrix_workbench.loop.run import Run
 from motrix_workbench.loop.tuning import Tuning
-from motrix_workbench.settings import Settings
+from motrix_workbench.settings import Settings, Value
 
 _PAUSED = Reason("paused", "Paused: press space to resume")
 _SCRUBBING = Reason("paused", "Looking back: go on from here, or resume to return to now")
@@ -41,11 +42,7 @@ class LoopSettings:
 @dataclass(kw_only=True)
 class ShoveSettings:
     force: tuple[float, ...] = tunable(
-        (0.0, 60.0, 0.0),
-        "Of a shove, in the world frame; an object gets it for each 5 kg",
-        -200,
-        200,
-        "N",
+        (0.0, 60.0, 0.0), "In the world frame; an object gets it for each 5 kg", -200, 200, "N"
     )
 
 
@@ -62,20 +59,18 @@ class Session:
     ):
         self.env, self.driver, self.events, self.settings = env, driver, events, settings
         self._loop: LoopSettings = settings.add("loop", LoopSettings())
-        self._shove: ShoveSettings = settings.add("shove", ShoveSettings())
+        self.shove: ShoveSettings = settings.add("shove", ShoveSettings())
         self.run = Run(env, events)
         self.rewind, self.recordings = Rewind(self.run), Recordings(self.run)
-        self._tuning, self._inspector = (
-            Tuning(self.run, settings),
-            Inspector(env, settings, jacobian),
-        )
+        self.tuning = Tuning(self.run, settings)
+        self.inspector = Inspector(env, settings, jacobian)
         settings.include(env.settings)
         self._explainers = [Explainer(env, arm) for arm in range(len(env.arms))]
-        self._controllers, self._files = tuple(controllers), plugins.FileWatch(controllers)
-        self.layout = report.layout(env, driver, self.run.table, settings, self._controllers)
+        self.controllers, self._files = tuple(controllers), plugins.FileWatch(controllers)
+        self.layout = report.layout(env, driver, self.run.table, settings, self.controllers)
 
         self.paused = False
-        self._single_step = False
+        self.single_step = False
         self._news = self._settings_changed = True
         self._reason, self._touched = Reason("no_input", "Starting"), -np.inf
         self._pace: deque[float] = deque(maxlen=50)  # when the last ticks ran
@@ -88,7 +83,7 @@ class Session:
     def handle(self, command: c.Command) -> None:
         """A command that cannot be obeyed is logged, and changes nothing."""
         try:
-            self._obey(command)
+            obey(self, command)
         except Exception as error:
             self.events.failure("Refused", error)
         # A pad repeats itself, and frames while paused are for real changes.
@@ -106,7 +101,7 @@ class Session:
             self.handle(c.SetController(self.env.controller))
         self.recordings.poll()
 
-        running, self._single_step = self._single_step or not self.paused, False
+        running, self.single_step = self.single_step or not self.paused, False
         if self.rewind.advance(running):
             self._settings_changed |= self.rewind.changed_settings
             self.paused |= self.rewind.at_end
@@ -119,9 +114,9 @@ class Session:
             return self.frame() if changed else None
 
         if self._episode_is_over():
-            self._reset()
+            self.reset()
         deciding = time.perf_counter()
-        actions = self._tuning.actions() if self._tuning.running else driver.act(self.env.state.obs)
+        actions = self.tuning.actions() if self.tuning.running else driver.act(self.env.state.obs)
         decision = time.perf_counter() - deciding
         if not self._step(actions):
             return self.frame()
@@ -132,7 +127,7 @@ class Session:
         return frame
 
     def use_spare_time(self, until: float) -> None:
-        self._news |= self._inspector.work(until)
+        self._news |= self.inspector.work(until)
 
     def frame(self, loop: tuple[float, ...] | None = None) -> Frame:
         """`loop` has the figures of a tick that has just run."""
@@ -153,7 +148,7 @@ class Session:
         if self.paused and reason.cause != "diverged":
             reason = _SCRUBBING if shown else _PAUSED
         changed, self._news, self._settings_changed = self._settings_changed, False, False
-        ticks, goal = len(self._pace) - 1, env.state.obs.privileged.get("goal_pos")
+        goal = env.state.obs.privileged.get("goal_pos")
         return Frame(
             time=run.time,
             values=values,
@@ -167,9 +162,7 @@ class Session:
             driver=driver.person.source,
             takeover=driver.takeover,
             paused=self.paused,
-            real_time_factor=ticks * env.ctrl_dt / (self._pace[-1] - self._pace[0])
-            if ticks > 0 and not self.paused
-            else 0.0,
+            real_time_factor=self._real_time_factor(),
             episode=shown.episode if shown else run.episode,
             episode_time=float(env.memory["steps"][0] * env.ctrl_dt),
             reward=float(env.state.reward[0]),
@@ -186,163 +179,84 @@ class Session:
             settings=self.settings.values() if changed else None,
         )
 
+    def reset(self) -> None:
+        self.rewind.leave()
+        self.run.reset()
+        self.events.add("mark", f"Episode {self.run.episode}")
+        self.paused &= self._reason.cause != "diverged"
+        self.jumped()
+        self._touched = -np.inf
+        for null_space in self.inspector.null_spaces:
+            null_space.amount = 0
+
+    def set(self, name: str, value: Value) -> None:
+        if of_env := name in self.env.settings.tunables:
+            self.env.configure({name: value})
+            self.run.edited(settings=True)
+        else:
+            self.settings[name] = value
+        self._settings_changed = True
+        self.touch()
+        shown = f"{value:g}" if isinstance(value, float) else value
+        self.events.add("mark" if of_env else "info", f"{name} = {shown}")
+
+    def set_controller(self, name: str) -> None:
+        if name not in self.controllers:
+            raise unknown("controller", name, self.controllers)
+        self.env.set_controller(name)
+        self.env.refresh()
+        self.run.edited(settings=True)
+        self.tuning.cancel()
+        self.events.add("mark", f"Controller: {name}")
+
+    def jumped(self) -> None:
+        """The env is in another state, and what was under way no longer applies."""
+        self.tuning.cancel()
+        self.driver.restart()
+        self._reason, self._settings_changed = MOVING, True
+        self.touch()
+
+    def touch(self) -> None:
+        """A person has a hand in this episode, so it must not end by itself just now."""
+        self._touched = self.run.time
+
     def close(self) -> None:
         self.recordings.close()
         self.driver.close()
 
     def _views(self, link_poses: Array) -> Views:
-        views = self._inspector.views(link_poses, self.driver.twists, self.paused)
-        plan = self.driver.plan(self.env.state.obs) if "plan" in self._inspector.topics else None
-        return replace(views, plan=plan, trials=self._tuning.results)
+        views = self.inspector.views(link_poses, self.driver.twists, self.paused)
+        plan = self.driver.plan(self.env.state.obs) if "plan" in self.inspector.topics else None
+        return replace(views, plan=plan, trials=self.tuning.results)
+
+    def _real_time_factor(self) -> float:
+        if self.paused or len(self._pace) < 2:
+            return 0.0
+        return (len(self._pace) - 1) * self.env.ctrl_dt / (self._pace[-1] - self._pace[0])
 
     def _step(self, actions: Array) -> bool:
+        env, driver = self.env, self.driver
         try:
             self.run.step(actions)
         except Exception as error:
-            self._tuning.cancel()
-            if self.env.controller not in self.env.controllers and not isinstance(
-                error, SimulationError
-            ):
-                self.events.failure(f"The controller {self.env.controller} failed", error)
-                self._set_controller(next(iter(self.env.controllers)))
-            else:
+            self.tuning.cancel()
+            if env.controller in env.controllers or isinstance(error, SimulationError):
                 self.events.failure("Paused", error)
                 self.paused = True
                 self._reason = Reason("diverged", f"Paused, since {error}. Reset to recover")
+            else:
+                self.events.failure(f"The controller {env.controller} failed", error)
+                self.set_controller(next(iter(env.controllers)))
             return False
-        self._tuning.measure()
-        driver = self.driver
+        twists = [actions[0, :6], *driver.twists[1:]] if self.tuning.running else driver.twists
+        self.tuning.measure()
+        self._reason = driver.hindrance() or explain(self._explainers, twists, driver.name)
         if driver.person.source:
-            self._touched = self.run.time
-        idle = f"No input: {driver.name} asks for no motion"
-        if driver.name == "teleop":
-            idle = "No input: drag the gizmo, or use the pad or the keys"
-        twists = [actions[0, :6]] * len(driver.twists) if self._tuning.running else driver.twists
-        reasons = [
-            e.explain(twist, idle) for e, twist in zip(self._explainers, twists, strict=True)
-        ]
-        worst = max(reasons, key=lambda reason: {"no_input": 0, "none": 1}.get(reason.cause, 2))
-        self._reason = driver.hindrance() or worst
+            self.touch()
         return True
 
     def _episode_is_over(self) -> bool:
         if not (self._loop.auto_reset and self.driver.automatic and self.env.state.done[0]):
             return False
         patience = max(_HANDS_OFF, min(self.env.task.episode_seconds, 60))
-        return self.run.time > self._touched + patience and not self._tuning.running
-
-    def _reset(self) -> None:
-        self.rewind.leave()
-        self.run.reset()
-        self.events.add("mark", f"Episode {self.run.episode}")
-        self._jumped()
-        self._touched = -np.inf
-        for null_space in self._inspector.null_spaces:
-            null_space.amount = 0
-        if self._reason.cause == "diverged":
-            self.paused, self._reason = False, _PAUSED
-
-    def _jumped(self) -> None:
-        self._tuning.cancel()
-        self.driver.restart()
-        self._touched, self._settings_changed = self.run.time, True
-
-    def _set_controller(self, name: str) -> None:
-        if name not in self._controllers:
-            raise unknown("controller", name, self._controllers)
-        self.env.set_controller(name)
-        self.env.refresh()
-        self.run.edited(settings=True)
-        self._tuning.cancel()
-        self.events.add("mark", f"Controller: {name}")
-
-    def _obey(self, command: c.Command) -> None:
-        env, run, driver = self.env, self.run, self.driver
-        c.validate(command, len(env.arms))
-        if self.rewind.shown and isinstance(command, c.MoveGoal | c.Swivel | c.Shove | c.RunTrial):
-            raise InputError("the past cannot be changed; go on from here first")
-        match command:
-            case c.Pause(paused):
-                self.paused = not self.paused if paused is None else paused
-            case c.Step():
-                self.paused = self._single_step = True
-            case c.Reset():
-                self._reset()
-            case c.Set(name, value):
-                if name in env.settings.tunables:
-                    env.configure({name: value})
-                    run.edited(settings=True)
-                else:
-                    self.settings[name] = value
-                self._settings_changed, self._touched = True, run.time
-                self.events.add(
-                    "mark" if name in env.settings.tunables else "info",
-                    f"{name} = {self.settings[name]:{'g' if isinstance(value, float) else ''}}",
-                )
-            case c.SavePreset():
-                path = presets.save(self.settings, driver.person.pad_bindings)
-                self.events.add("info", f"Saved the preset: --config {path}")
-            case c.SetController(name):
-                swappable = [other for other in self._controllers if other != "joint"]
-                self._set_controller(name or _after(env.controller, swappable))
-            case c.SetDecider(name):
-                usable = [other for other in driver.names if other not in driver.unavailable]
-                driver.select(name or _after(driver.loading or driver.name, usable))
-                self._tuning.cancel()
-            case c.Watch(panel, topics):
-                self._inspector.watch(panel, topics)
-            case c.MoveGoal(pos):
-                if env.task.goal_radius is None:
-                    raise InputError(f"{env.name} has no goal")
-                env.memory["goal_pos"] = np.array([pos], np.float32)
-                self._edited()
-            case c.Swivel(amount, arm):
-                if not self._inspector.null_spaces[arm].swivel(amount):
-                    raise InputError("this arm has no spare joint, so it has no null space")
-                self._edited()
-            case c.Shove(body):
-                if body not in (None, *env.scene.free_bodies):
-                    raise unknown("object", body, env.scene.free_bodies)
-                env.shove(
-                    body,
-                    np.array(self._shove.force) * (1 if body is None else env.scene.mass(body) / 5),
-                )
-                self.events.add("mark", f"Shoved {body or 'the tool'}")
-                self._edited()
-            case c.RunTrial(kind):
-                self._jumped()
-                self._tuning.start(kind)
-                self.paused = False
-            case c.SaveTrialStart():
-                self._tuning.save_start()
-            case c.Scrub(moment):
-                self.rewind.scrub(moment)
-                self.paused |= moment is not None
-                self._tuning.cancel()
-            case c.GoOn():
-                self.rewind.go_on()
-                self._jumped()
-                self.paused, self._reason = False, _PAUSED
-            case c.SaveTimeline():
-                self.recordings.save_timeline()
-            case c.Record(on):
-                self.recordings.switch(on)
-            case c.EndEpisode(outcome):
-                self.rewind.leave()
-                self.recordings.mark(outcome)
-                self._reset()
-            case c.Input():
-                if isinstance(command, c.MoveJoint) and env.action_space.kind != "joint":
-                    self._set_controller("joint")
-                if isinstance(command, c.MoveJoint) and driver.name != "teleop":
-                    driver.select("teleop")
-                driver.person.handle(command)
-
-    def _edited(self) -> None:
-        self.env.refresh()
-        self.run.edited()
-        self._touched = self.run.time
-
-
-def _after(name: str, names: Sequence[str]) -> str:
-    return names[(names.index(name) + 1) % len(names)] if name in names else names[0]
+        return self.run.time > self._touched + patience and not self.tuning.running

@@ -14,6 +14,7 @@ from motrix_workbench.errors import InputError
 
 MAX_BYTES = 64 * 2**20
 _UNITS = {"time": "s", **dict.fromkeys(XYZ, "m"), **dict.fromkeys((*QUAT, "grip"), "")}
+_COMMENT = re.compile(r"#(?![A-Z])")  # but #N/A and #REF! are a spreadsheet's errors
 _ALIASES = {"t": "time"}
 _HEADING = re.compile(r"\s*(.*?)\s*(?:[\[(](.*)[\])])?\s*", re.DOTALL)
 
@@ -36,7 +37,7 @@ def read_waypoints(path: Path) -> Waypoints:
     try:
         for row in reader:
             where = f"{path}, line {start + 1 + reader.line_num}"
-            if not "".join(row).strip() or row[0].startswith("#"):
+            if not "".join(row).strip() or _COMMENT.match(row[0]):
                 continue
             if "".join(row[width:]).strip():
                 raise InputError(f"{where} has more cells than the header")

@@ -106,6 +106,7 @@ def test_csv_as_people_save_it(tmp_path, text):
         ("time,x,y,z,grp\n1,2,3,4,0", "unknown column 'grp'"),
         ("time,x [mm],y,z\n1,2,3,4", "must be in m"),
         ("time,x,y,z\n1,0,0,0\n1,0,0,0", "line 3: times must rise"),
+        ("time,x,y,z\n#N/A,0,0,0\n1,0,0,0", "line 2, time"),
         ("time,x,y,z\n1,0,nan,0", "line 2, y"),
         ("time,x,y,z\n1,0,4,0,0,2", "more cells"),
     ],

@@ -43,12 +43,11 @@ class Moment:
         return every if self.joint is None else every[every == self.joint]
 
     def tool_paths(self, history: History, start: float, end: float) -> Array:
-        """(arms, steps, 3), with at most about 300 steps."""
+        """(arms, steps, 3), with at most 300 steps."""
         arms = self.layout.arms
         names = [f"privileged.ee_pos{arm.suffix}.{axis}" for arm in arms for axis in "xyz"]
         points = history.between(names, start, end)[1]
-        points = points[:: 1 + len(points) // 301]
-        return points.reshape(-1, len(arms), 3).swapaxes(0, 1)
+        return _thinned(points.reshape(-1, len(arms), 3).swapaxes(0, 1), 300)
 
 
 def axes(sketch: Sketch, now: Moment) -> None:
@@ -138,9 +137,8 @@ def reachability(sketch: Sketch, now: Moment) -> None:
 
 def plan(sketch: Sketch, now: Moment) -> None:
     if view := now.frame.views.plan:
-        stride = -(-view.candidates.shape[1] // 8)
-        sketch.paths("candidates", view.candidates[:, ::stride], (140, 120, 190), 1)
-        sketch.paths("plan", view.best, palette.VIOLET, 4)
+        sketch.paths("candidates", _thinned(view.candidates[:8], 5), (150, 130, 200), 1.2)
+        sketch.paths("plan", _thinned(view.best, 10), palette.VIOLET, 4)
 
 
 def essentials(sketch: Sketch, now: Moment) -> None:
@@ -155,6 +153,12 @@ def essentials(sketch: Sketch, now: Moment) -> None:
         times, _ = branch.between([], -np.inf, np.inf)
         if len(times) and frame.time < times[0] + _ABANDONED_SECONDS:
             sketch.paths("abandoned", now.tool_paths(branch, -np.inf, np.inf), palette.FAINT, 1.5)
+
+
+def _thinned(paths: Array, most: int) -> Array:
+    """At most so many points of each path, (..., steps, 3), with both of its ends."""
+    steps = paths.shape[-2]
+    return paths[..., np.linspace(0, steps - 1, min(steps, most)).round().astype(int), :]
 
 
 def _rings(centres: Array, normals: Array) -> Array:

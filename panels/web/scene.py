@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import viser
 
+from motrix_workbench.diagnostics.views import PlanView
 from motrix_workbench.loop.commands import Topic
 from motrix_workbench.loop.frames import Frame
 from motrix_workbench.loop.link import Link
@@ -17,6 +18,7 @@ from motrix_workbench.panels.web.overlays import OVERLAYS, Moment, essentials
 from motrix_workbench.panels.web.sketch import Sketch
 
 _OVERLAY_PERIOD = 0.05  # s; poses go out with every frame, overlays and ghosts less often
+_PLAN_PERIOD = 0.1  # s; a planner's paths would otherwise be most of the traffic
 
 
 class Scene:
@@ -29,7 +31,8 @@ class Scene:
         looks = [visual for visual in layout.visuals if visual.visible]
         self._robot = Figure(server.scene, "/robot", looks, layout.links)
         self._ghosts: dict[str, Figure] = {}
-        self._overlays_due = 0.0
+        self._overlays_due = self._plan_due = 0.0
+        self._plan: PlanView | None = None
         self.show(link.frame)
 
     def topics(self, frame: Frame) -> frozenset[Topic]:
@@ -51,6 +54,9 @@ class Scene:
 
     def _show_overlays(self, frame: Frame) -> None:
         shown = self._shown(frame)
+        if time.monotonic() > self._plan_due:
+            self._plan, self._plan_due = frame.views.plan, time.monotonic() + _PLAN_PERIOD
+        frame = replace(frame, views=replace(frame.views, plan=self._plan))
         now = Moment(self._link.layout, frame, self._link.history, self._audience.joint)
         with self._sketch.picture():
             essentials(self._sketch, now)

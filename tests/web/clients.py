@@ -49,6 +49,11 @@ class Tab:
     def wait(self, expression, argument=None):
         self.page.wait_for_function(expression, arg=argument, polling=20)
 
+    def await_paint(self):
+        self.page.evaluate(
+            "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        )
+
     def press(self, name):
         """Click a button without Playwright's waits for still frames, which are slow here."""
         self.page.get_by_role("button", name=name, exact=True).first.dispatch_event("click")
@@ -69,6 +74,11 @@ class Tab:
                 .slice(12, 15).every((x, i) => Math.abs(x - at[i]) < 1e-3)""",
             [node, position.tolist()],
         )
+        self.wait("""() => {
+            const box = document.querySelector("#root").getBoundingClientRect();
+            return Math.abs(__viserMutable.camera.aspect - box.width / box.height) < 0.01;
+        }""")
+        self.await_paint()
         pixels = self.page.evaluate(
             """([name, points]) => points.map((point) => {
                 const { nodeRefFromName, camera, canvas } = __viserMutable;

@@ -7,6 +7,7 @@ from web.clients import HOSTILE, run_for, until
 
 from motrix_workbench.loop import commands
 
+ASIDE = (0.2, -0.35, 0.3)  # for the goal, whose gizmo could else be in front of the tool's
 PLUG_IN_PAD = """() => {
     const buttons = Array.from({ length: 17 }, () => ({ pressed: false, value: 0 }));
     window.pad = { id: "Scripted pad", mapping: "standard", axes: [0, 0, 0, 0], buttons };
@@ -44,6 +45,7 @@ def test_the_first_view_is_calm_and_nothing_covers_the_scene(tab):
 
 
 def test_dragging_the_gizmo_moves_the_tool_there(tab, link):
+    link.send(commands.MoveGoal(ASIDE))
     start, size = tool(link)[:3], 0.15 * link.layout.arms[0].reach
     along_its_z = [(0, 0, 0.85 * size + way) for way in (0, 0.05, 0.1)]  # it points down
     tab.drag("/gizmos/tool_0", start, along_its_z)
@@ -53,6 +55,7 @@ def test_dragging_the_gizmo_moves_the_tool_there(tab, link):
 
 
 def test_turning_the_gizmo_a_quarter_about_x_turns_the_tool_so(tab, link):
+    link.send(commands.MoveGoal(ASIDE))
     start, radius = tool(link), 0.65 * 0.15 * link.layout.arms[0].reach
     angles = np.radians([45, 75, 105, 135])
     tab.drag(
@@ -65,8 +68,8 @@ def test_turning_the_gizmo_a_quarter_about_x_turns_the_tool_so(tab, link):
 
 
 def test_the_goal_can_be_dragged(tab, link):
-    start, size = np.array([0.3, -0.35, 0.3]), 0.08 * link.layout.arms[0].reach
-    link.send(commands.MoveGoal(tuple(start)))
+    start, size = np.array(ASIDE), 0.08 * link.layout.arms[0].reach
+    link.send(commands.MoveGoal(ASIDE))
     tab.drag("/gizmos/goal", start, [(0, 0, 0.8 * size + way) for way in (0, 0.1)])
     tab.page.mouse.up()
     until(lambda: np.linalg.norm(link.frame.goal_pos - start - (0, 0, 0.1)) < 0.005)
@@ -129,6 +132,22 @@ def test_names_stay_text(tab, link):
     assert tab.page.evaluate("window.injected") is None
 
 
+def test_arrows_show_through_links_and_the_camera_resets(tab):
+    """Both reach into viser's client."""
+    tab.pane("Jacobian")
+    tab.page.get_by_label("Joint axes").dispatch_event("click")
+    tab.wait("""() => {
+        const materials = [], arrows = __viserMutable.nodeRefFromName["/overlays/arrows"];
+        arrows?.traverse(({ material }) => material && materials.push(material));
+        return materials.length && materials.every(({ depthTest }) => !depthTest);
+    }""")
+    tab.page.get_by_label("Joint axes").dispatch_event("click")
+    distance = tab.page.evaluate("__viserMutable.cameraControl.distance")
+    tab.page.evaluate("__viserMutable.cameraControl.distance += 0.02")
+    tab.press("Camera")
+    tab.wait("(was) => Math.abs(__viserMutable.cameraControl.distance - was) < 0.005", distance)
+
+
 def test_a_spike_of_one_tick_is_drawn(tab):
     highest_ink = """async () => {
         const { drawChart } = await import("/workbench/chart.js");
@@ -147,12 +166,11 @@ def test_a_spike_of_one_tick_is_drawn(tab):
 
 def test_freeze_holds_the_plots_while_the_run_goes_on(tab, link):
     picture = "document.querySelector('.cards canvas').toDataURL()"
-    painted = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
     tab.press("Freeze")
-    tab.page.evaluate(painted)
+    tab.await_paint()
     frozen, then = tab.page.evaluate(picture), link.frame.time
     until(lambda: tab.state("state.curves.kept.times.at(-1)") > then + 0.3)
-    tab.page.evaluate(painted)
+    tab.await_paint()
     assert tab.page.evaluate(picture) == frozen
     tab.press("Freeze")
     until(lambda: tab.page.evaluate(picture) != frozen)

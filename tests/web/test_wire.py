@@ -128,6 +128,16 @@ def test_only_what_is_looked_at_is_computed(link, page):
     until(lambda: link.frame.views.jacobian is None)
 
 
+def test_the_planners_paths_are_drawn_while_it_drives(wire, link):
+    wire.ask("SetDecider", name="mpc")
+    until(lambda: wire.nodes["/overlays/candidates"].get("visible") and wire.state["plan"])
+    wire.ask("Pause", paused=True)
+    best = wire.nodes["/overlays/plan"]
+    until(lambda: np.allclose(best["points"][-3:], link.frame.views.plan.best[-1]))
+    wire.ask("SetDecider", name="teleop")
+    until(lambda: not best["visible"])
+
+
 def test_traffic_is_within_budget_and_stops_when_paused(wire, link):
     wire.ask("Look", signals=[name for plot in link.layout.plots[:2] for name in plot.signals])
     move_aside_and_pause(link)

@@ -9,7 +9,7 @@ const CALM_CAUSES = ["none", "no_input", "paused"];
 const labelled = (label, control) => el(".labelled", el("span", label), control);
 
 export function header() {
-  const { env, robot, arms, deciders, controllers, unavailable, source } = state.layout;
+  const { env, robot, arms, deciders, controllers, unavailable } = state.layout;
   const switcher = (names, action, command) =>
     choice(names, actionHint(action), (name) => send(command, { name }), unavailable);
   const decider = switcher(deciders, "decider", "SetDecider");
@@ -18,13 +18,9 @@ export function header() {
     const opening = Number(name === "open");
     arms.forEach(({ has_gripper }, arm) => has_gripper && send("Grip", { opening, arm }));
   });
-  const driver = el("span.chip", { title: `One device drives at a time. This is ${source}.` });
   on("mode", (mode) => {
     decider.show(mode.decider, mode.loading);
     controller.show(mode.controller);
-    const who = mode.driver === source ? "this tab" : mode.driver;
-    driver.hidden = !who;
-    setText(driver, mode.takeover ? `${who} overrides ${mode.decider}` : `${who} drives`);
   });
   return el(
     "header",
@@ -33,16 +29,38 @@ export function header() {
     labelled("Decider", decider),
     labelled("Controller", controller),
     arms.some((arm) => arm.has_gripper) && labelled("Gripper", grip),
-    el(".gap"),
-    driver,
   );
+}
+
+/** It floats over the scene: in the header it could cause a wrap, and resize the scene mid-drag. */
+export function whoDrives() {
+  const { source } = state.layout;
+  const driver = el("span.chip.driver", {
+    title: `One device drives at a time. This is ${source}.`,
+  });
+  on("mode", (mode) => {
+    const who = mode.driver === source ? "this tab" : mode.driver;
+    driver.hidden = !who;
+    setText(driver, mode.takeover ? `${who} overrides ${mode.decider}` : `${who} drives`);
+  });
+  return driver;
 }
 
 export function statusLine() {
   const text = el("span.reason", { title: "Why the arm is not moving, if it is not" });
   const [warning, pad, plan] = [el("span.warning"), el("span.warning"), el("span.plan")];
   const success = el("span.chip.good", "success");
-  const line = el(".status", { role: "status" }, el("i"), text, warning, pad, el(".gap"), plan, success);
+  const line = el(
+    ".status",
+    { role: "status" },
+    el("i"),
+    text,
+    warning,
+    pad,
+    el(".gap"),
+    plan,
+    success,
+  );
   on("reason", ({ cause, text: reason }) => {
     setText(text, reason);
     line.dataset.cause = cause;
@@ -54,7 +72,8 @@ export function statusLine() {
   });
   on("pad", (frame) => setText(pad, frame?.note ?? ""));
   on("plan", (view) => {
-    const figures = view && `plan ${(1000 * view.age).toFixed(0)} ms old · ${number(view.rate, 2)} Hz`;
+    const figures =
+      view && `plan ${(1000 * view.age).toFixed(0)} ms old · ${number(view.rate, 2)} Hz`;
     setText(plan, figures ?? "");
   });
   return line;
@@ -63,7 +82,12 @@ export function statusLine() {
 function timeline() {
   const reason = state.layout.unavailable.timeline;
   const title = reason ?? "Drag to look at an earlier moment";
-  const properties = { type: "range", step: "any", ariaLabel: "Timeline", disabled: Boolean(reason) };
+  const properties = {
+    type: "range",
+    step: "any",
+    ariaLabel: "Timeline",
+    disabled: Boolean(reason),
+  };
   const range = el("input", { ...properties, title });
   const marks = el(".marks");
   let held = false;
@@ -72,7 +96,9 @@ function timeline() {
   range.oninput = () => send("Scrub", { time: range.valueAsNumber });
   on("clock curves", ({ time, timeline: [min, max] }) => {
     if (!held) Object.assign(range, { min, max, value: time });
-    const within = (state.curves?.marks ?? []).filter((mark) => min < mark.time && mark.time <= max);
+    const within = (state.curves?.marks ?? []).filter(
+      (mark) => min < mark.time && mark.time <= max,
+    );
     const tick = (mark) => el("i", { style: `left: ${(100 * (mark.time - min)) / (max - min)}%` });
     marks.replaceChildren(...within.slice(-60).map(tick));
   });
@@ -102,5 +128,16 @@ export function transport() {
     setText(record, recording ? "Recording" : "Record");
   });
   const readouts = [clock, speed, episode];
-  return el("footer", pause, step, reset, timeline(), readouts, rewound, actionButton("save"), episodes, record);
+  return el(
+    "footer",
+    pause,
+    step,
+    reset,
+    timeline(),
+    readouts,
+    rewound,
+    actionButton("save"),
+    episodes,
+    record,
+  );
 }

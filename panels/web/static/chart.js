@@ -12,7 +12,7 @@ const SMALLEST_SPANS = { mm: 0.1, deg: 0.01, ms: 1, N: 0.1 }; // or rounding noi
  * greatest and last. The line then looks as if all were drawn, one-tick spikes included.
  */
 export function decimate(times, values, from, to, xOf, visit) {
-  for (let i = from; i < to; ) {
+  for (let i = from; i < to;) {
     const [first, x] = [i, xOf(times[i])];
     let [low, high] = [Infinity, -Infinity];
     for (; i < to && xOf(times[i]) < Math.floor(x) + 1; i++) {
@@ -40,7 +40,8 @@ function extent(curves, unit) {
   let [low, high] = [Infinity, -Infinity];
   for (const { values, from, to } of curves) {
     for (let i = from; i < to; i++) {
-      if (Number.isFinite(values[i])) [low, high] = [Math.min(low, values[i]), Math.max(high, values[i])];
+      if (Number.isFinite(values[i]))
+        [low, high] = [Math.min(low, values[i]), Math.max(high, values[i])];
     }
   }
   if (low > high) return [0, 1];

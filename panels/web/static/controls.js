@@ -110,7 +110,8 @@ function setting({ name, default: initial, range, whole }) {
 export function settingsGroup(group, title = words(group)) {
   const tunables = state.layout.tunables.filter((tunable) => groupOf(tunable) === group);
   if (!tunables.length) return null;
-  const changed = () => tunables.filter((tunable) => state.settings[tunable.name] !== tunable.default);
+  const changed = () =>
+    tunables.filter((tunable) => state.settings[tunable.name] !== tunable.default);
   const restore = iconButton("reset", `Restore these: ${title}`, () => {
     for (const { name, default: value } of changed()) send("Set", { name, value });
   });

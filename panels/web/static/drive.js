@@ -33,7 +33,12 @@ function gripSlider(arm) {
 function gamepad() {
   const dots = [el("i"), el("i")];
   const triggers = [el("meter"), el("meter")];
-  const picture = el(".pad", triggers[0], dots.map((dot) => el(".stick", dot)), triggers[1]);
+  const picture = el(
+    ".pad",
+    triggers[0],
+    dots.map((dot) => el(".stick", dot)),
+    triggers[1],
+  );
   const caption = note("");
   on("pad unknownPad", (pad) => {
     picture.hidden = !pad;
@@ -46,13 +51,19 @@ function gamepad() {
       dot.style.translate = `${18 * pad.axes[2 * i]}px ${18 * pad.axes[2 * i + 1]}px`;
       triggers[i].value = pad.axes[4 + i];
     });
-    setText(caption, [pad.name, pad.source, pad.buttons.join(" "), pad.note].filter(Boolean).join(" · "));
+    setText(
+      caption,
+      [pad.name, pad.source, pad.buttons.join(" "), pad.note].filter(Boolean).join(" · "),
+    );
   });
   return [picture, caption];
 }
 
 const bindings = (pairs) =>
-  el("dl.bindings", pairs.map(([control, effect]) => el("", el("dt", el("kbd", control)), el("dd", effect))));
+  el(
+    "dl.bindings",
+    pairs.map(([control, effect]) => el("", el("dt", el("kbd", control)), el("dd", effect))),
+  );
 
 export function drivePane() {
   const { arms, jog_keys, pad_help, actions } = state.layout;
@@ -65,7 +76,11 @@ export function drivePane() {
         layout.has_gripper && gripSlider(arm),
       ),
     ),
-    section("Keys", bindings(Object.entries(jog_keys)), bindings(hotkeys.map((a) => [a.key, a.label]))),
+    section(
+      "Keys",
+      bindings(Object.entries(jog_keys)),
+      bindings(hotkeys.map((a) => [a.key, a.label])),
+    ),
     section("Gamepad", gamepad(), el(".wide", bindings(Object.entries(pad_help)))),
   ];
 }

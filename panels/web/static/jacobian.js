@@ -12,7 +12,10 @@ function heatMap(joints, format) {
   const heads = joints.map((name, joint) => {
     const onclick = () => send("Isolate", { joint: state.scene.joint === joint ? null : joint });
     const properties = { title: `${name}: click to isolate its column`, onclick };
-    return el("th", el("button", { ...properties, style: `color: ${jointColour(joint)}` }, `q${joint + 1}`));
+    return el(
+      "th",
+      el("button", { ...properties, style: `color: ${jointColour(joint)}` }, `q${joint + 1}`),
+    );
   });
   const cells = ROWS.map(() => joints.map(() => el("td")));
   const rows = cells.map((row, i) => el("tr", el("th", ROWS[i]), row));

@@ -19,9 +19,15 @@ export function logPane() {
     entries.prepend(...events.map(entry).reverse());
     while (entries.children.length > MOST_ENTRIES) entries.lastChild.remove();
   });
-  const listed = el("ul.repairs", repairs.map((repair) => el("li", repair)));
+  const listed = el(
+    "ul.repairs",
+    repairs.map((repair) => el("li", repair)),
+  );
   return [
-    section("Repairs to the model", repairs.length ? listed : note("None: it runs as it was written.")),
+    section(
+      "Repairs to the model",
+      repairs.length ? listed : note("None: it runs as it was written."),
+    ),
     section("Events", entries),
   ];
 }
@@ -38,7 +44,8 @@ export function notices(openLog) {
   on("events", (events) => {
     const recent = events.filter(({ time }) => Math.abs(state.clock.time - time) < 5);
     const isSetting = (text) => text.split(" = ")[0] in state.settings; // its control shows it
-    for (const { kind, text } of recent) if (kind in NOTICE_MS && !isSetting(text)) announce(kind, text);
+    for (const { kind, text } of recent)
+      if (kind in NOTICE_MS && !isSetting(text)) announce(kind, text);
   });
   return stack;
 }

@@ -1,6 +1,6 @@
 // Builds the panels around viser's scene. The server has each tab call `start` as it connects.
 
-import { header, statusLine, transport } from "./bars.js";
+import { header, statusLine, transport, whoDrives } from "./bars.js";
 import { el } from "./dom.js";
 import { listenToGamepad, listenToKeys } from "./input.js";
 import { notices } from "./log.js";
@@ -12,25 +12,36 @@ import { keepMaterialsAdjusted } from "./viser_internals.js";
 const curtain = el(".curtain", "Loading the robot…");
 let built = false;
 
+const loadStyle = (name) =>
+  new Promise((onload) => {
+    document.head.append(el("link", { rel: "stylesheet", href: `/workbench/${name}.css`, onload }));
+  });
+
 function build() {
   if (built) return;
   built = true;
   document.title = `${state.layout.env} · motrix-workbench`;
   const plots = plotDock();
   const openLog = () => publish({ pane: "log" });
-  document.body.prepend(header(), ...panes(plots), plots, notices(openLog), statusLine(), transport());
+  document.body.prepend(
+    header(),
+    ...panes(plots),
+    plots,
+    notices(openLog),
+    whoDrives(),
+    statusLine(),
+    transport(),
+  );
   curtain.hidden = true;
   keepMaterialsAdjusted();
   listenToKeys();
   listenToGamepad();
 }
 
-export function start(feedPath) {
+export async function start(feedPath) {
   if (curtain.isConnected) return location.reload(); // viser has found a server again
-  for (const name of ["layout", "controls", "viser_internals"]) {
-    document.head.append(el("link", { rel: "stylesheet", href: `/workbench/${name}.css` }));
-  }
   document.body.append(curtain);
+  await Promise.all(["layout", "controls", "plots", "panes", "viser_internals"].map(loadStyle));
   on("layout", build);
   connect(feedPath, () => {
     const why = state.ended ? `: ${state.ended}` : "";

@@ -31,7 +31,12 @@ function faultsPane() {
   const help = note("Faults mislead the controller. The privileged values stay true.");
   return [
     settingsGroup("faults"),
-    section("Belief against truth", help, overlaySwitches("faults"), plotButtons(/^(difference|policy)\./)),
+    section(
+      "Belief against truth",
+      help,
+      overlaySwitches("faults"),
+      plotButtons(/^(difference|policy)\./),
+    ),
     settingsGroup("noise", "Noise of the policy's copy"),
     shove,
   ];
@@ -64,8 +69,11 @@ export function panes(plots) {
   const [rail, drawer] = [el("nav"), el("aside.drawer", { hidden: true })];
   for (const [name, { label, hint, build }] of Object.entries(PANES)) {
     const onclick = () => publish({ pane: state.pane === name ? null : name });
-    const tab = rail.appendChild(el("button", { title: hint, ariaLabel: label, onclick }, icon(name), label));
-    if (name === "log" && state.layout.repairs.length) tab.dataset.count = state.layout.repairs.length;
+    const tab = rail.appendChild(
+      el("button", { title: hint, ariaLabel: label, onclick }, icon(name), label),
+    );
+    if (name === "log" && state.layout.repairs.length)
+      tab.dataset.count = state.layout.repairs.length;
     const pane = drawer.appendChild(el("", build().flat()));
     on("pane", (open) => {
       tab.ariaPressed = open === name;
@@ -78,7 +86,12 @@ export function panes(plots) {
   });
   const showPlots = el("button", { title: "Show or hide the plots" }, icon("plots"), "Plots");
   showPlots.onclick = () => (plots.hidden = !plots.hidden);
-  const camera = el("button", { title: "Reset the camera", onclick: resetCamera }, icon("camera"), "Camera");
+  const camera = el(
+    "button",
+    { title: "Reset the camera", onclick: resetCamera },
+    icon("camera"),
+    "Camera",
+  );
   rail.append(el(".gap"), camera, showPlots);
   return [rail, drawer];
 }

@@ -20,8 +20,16 @@ function entries(searching) {
   return [
     ...plots.map((plot) => ({ ...plot, kind: "ready-made" })),
     ...shared.map(comparison),
-    ...[...terms].map(([title, names]) => ({ title, signals: names, kind: `${names.length} signals` })),
-    ...(searching ? signals : []).map(({ name, unit }) => ({ title: name, signals: [name], kind: unit })),
+    ...[...terms].map(([title, names]) => ({
+      title,
+      signals: names,
+      kind: `${names.length} signals`,
+    })),
+    ...(searching ? signals : []).map(({ name, unit }) => ({
+      title: name,
+      signals: [name],
+      kind: unit,
+    })),
   ];
 }
 

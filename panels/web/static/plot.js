@@ -14,17 +14,19 @@ function styled(signals) {
   const seen = new Map();
   let others = 0;
   const isTruth = ({ name }) => name.startsWith("privileged."); // it comes first, so it is solid
-  return signals.toSorted((a, b) => isTruth(b) - isTruth(a)).map((signal) => {
-    const part = signal.joint ?? signal.name.split(".").at(-1);
-    if (!seen.has(part)) {
-      const own = signal.joint === null ? AXIS_COLOURS[part] : jointColour(signal.joint);
-      seen.set(part, { colour: own ?? COLOURS[others++ % COLOURS.length], count: 0 });
-    }
-    const style = seen.get(part);
-    const dash = DASHES[style.count++ % DASHES.length];
-    const paler = `color-mix(in srgb, ${style.colour} 55%, white)`; // shows on top of the solid line
-    return { ...signal, colour: dash.length ? paler : style.colour, dash };
-  });
+  return signals
+    .toSorted((a, b) => isTruth(b) - isTruth(a))
+    .map((signal) => {
+      const part = signal.joint ?? signal.name.split(".").at(-1);
+      if (!seen.has(part)) {
+        const own = signal.joint === null ? AXIS_COLOURS[part] : jointColour(signal.joint);
+        seen.set(part, { colour: own ?? COLOURS[others++ % COLOURS.length], count: 0 });
+      }
+      const style = seen.get(part);
+      const dash = DASHES[style.count++ % DASHES.length];
+      const paler = `color-mix(in srgb, ${style.colour} 55%, white)`; // shows on top of the solid line
+      return { ...signal, colour: dash.length ? paler : style.colour, dash };
+    });
 }
 
 function takeovers({ times, columns }, from, to) {
@@ -60,7 +62,12 @@ export class Plot {
     this.canvas = el("canvas", { title: "Double-click to show this moment in the scene" });
     this.legend = el(".legend");
     this.heading = el("span", title);
-    this.node = el("figure.plot", el("figcaption", this.heading, buttons), this.canvas, this.legend);
+    this.node = el(
+      "figure.plot",
+      el("figcaption", this.heading, buttons),
+      this.canvas,
+      this.legend,
+    );
     this.traces = [];
     this.hidden = new Set();
     const pointedAt = (event) => timeAt(this.canvas, event.offsetX, this.span());
@@ -135,8 +142,16 @@ export class Plot {
     const { from, to } = rows(kept);
     let cursor = state.mode.scrubbing ? state.clock.time : undefined;
     if (state.hover) cursor = timeAt(this.canvas, state.hover, span);
-    drawChart(this.canvas, { ...span, curves, unit, marks, cursor, shades: takeovers(kept, from, to) });
+    drawChart(this.canvas, {
+      ...span,
+      curves,
+      unit,
+      marks,
+      cursor,
+      shades: takeovers(kept, from, to),
+    });
     const index = Math.min(kept.indexAt(cursor ?? span.end), kept.times.length - 1);
-    for (const { name, readout } of this.traces) setText(readout, number(kept.columns.get(name)?.[index]));
+    for (const { name, readout } of this.traces)
+      setText(readout, number(kept.columns.get(name)?.[index]));
   }
 }

@@ -94,7 +94,12 @@ export function plotButtons(pattern) {
   on("catalog", ({ plots }) => {
     const matching = plots.filter(({ signals }) => signals.some((name) => pattern.test(name)));
     const button = (plot) =>
-      el("button.small", { title: "Add this plot", onclick: () => addPlot(plot) }, icon("plots"), plot.title);
+      el(
+        "button.small",
+        { title: "Add this plot", onclick: () => addPlot(plot) },
+        icon("plots"),
+        plot.title,
+      );
     row.replaceChildren(...matching.map(button));
   });
   return row;

@@ -14,7 +14,10 @@ export class Samples {
   }
 
   append(packed) {
-    const [times, values] = [floats(packed.times, Float64Array), floats(packed.values, Float32Array)];
+    const [times, values] = [
+      floats(packed.times, Float64Array),
+      floats(packed.values, Float32Array),
+    ];
     for (const time of times) this.times.push(time);
     let next = 0;
     for (const column of this.columns.values()) {
@@ -35,7 +38,8 @@ export class Samples {
 
   forgetBefore(time) {
     const count = this.indexAt(time);
-    if (count > 500) for (const list of [this.times, ...this.columns.values()]) list.splice(0, count);
+    if (count > 500)
+      for (const list of [this.times, ...this.columns.values()]) list.splice(0, count);
   }
 
   copy() {

@@ -10,7 +10,12 @@ const COLOURS = ["#ff8c32", "#8791a3"]; // the last trial, and the one before
 const CURVES = { step: "Distance moved", circle: "Tracking error" };
 
 function results() {
-  const [canvas, caption, table, labels] = [el("canvas"), el("figcaption"), el("table.trials"), el("")];
+  const [canvas, caption, table, labels] = [
+    el("canvas"),
+    el("figcaption"),
+    el("table.trials"),
+    el(""),
+  ];
   const figure = el("figure.plot", { hidden: true }, caption, canvas, table, labels);
   const show = () => {
     const [last, ...earlier] = (state.trials ?? []).toReversed();
@@ -19,7 +24,11 @@ function results() {
     const trials = [last, ...earlier.filter(({ kind }) => kind === last.kind)];
     const tinted = (tag, i, text) => el(tag, { style: `color: ${COLOURS[i]}` }, text);
     const row = (name) =>
-      el("tr", el("th", name), trials.map(({ figures }, i) => tinted("td", i, number(figures[name]))));
+      el(
+        "tr",
+        el("th", name),
+        trials.map(({ figures }, i) => tinted("td", i, number(figures[name]))),
+      );
     caption.textContent = CURVES[last.kind];
     table.replaceChildren(...Object.keys(last.figures).map(row));
     labels.replaceChildren(...trials.map(({ label }, i) => tinted("p.note", i, label)));
@@ -30,7 +39,12 @@ function results() {
       to: time.length,
       colour: COLOURS[i],
     }));
-    drawChart(canvas, { start: 0, end: last.time.at(-1) || 1, curves: curves.reverse(), unit: "mm" });
+    drawChart(canvas, {
+      start: 0,
+      end: last.time.at(-1) || 1,
+      curves: curves.reverse(),
+      unit: "mm",
+    });
   };
   on("trials", show);
   new ResizeObserver(show).observe(canvas);
@@ -41,11 +55,18 @@ export function tuningPane() {
   const hasGains = (controller) => groupNames().includes(controller);
   const gains = state.layout.controllers.map((name) => {
     const group = settingsGroup(name, `${name} gains`);
-    if (group) on("mode", ({ controller }) => (group.hidden = name !== controller && hasGains(controller)));
+    if (group)
+      on("mode", ({ controller }) => (group.hidden = name !== controller && hasGains(controller)));
     return group;
   });
-  const buttons = [actionButton("step_trial"), actionButton("circle_trial"), actionButton("trial_start")];
-  const help = note("Each trial starts from the same saved state, and is drawn over the one before.");
+  const buttons = [
+    actionButton("step_trial"),
+    actionButton("circle_trial"),
+    actionButton("trial_start"),
+  ];
+  const help = note(
+    "Each trial starts from the same saved state, and is drawn over the one before.",
+  );
   const shared = groupNames().filter((group) => SHARED_GAINS.test(group));
   return [
     section("Trials", el(".buttons", buttons), help, results()),

@@ -119,7 +119,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_a_menagerie_name_without_the_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "mujoco_menagerie", None)
-    with pytest.raises(InputError, match=r"motrix-workbench\[menagerie\]"):
+    with pytest.raises(InputError, match=r"--extra menagerie"):
         load_robot("panda")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 from mcap.writer import Writer
-from support import EXAMPLES, Bench, command_line, our_arm
+from support import EXAMPLES, ROOT, Bench, command_line, our_arm
 
 from motrix_workbench.deciders import make_decider
 from motrix_workbench.envs import make
@@ -251,3 +251,17 @@ def test_a_version_1_recording_opens(tmp_path, bench):
     )
     run.send(c.GoOn())
     assert run.run(0.2).time > 0.8 and not run.errors
+
+
+def test_a_xacro_file_is_expanded_only_if_the_user_names_it(bench, tmp_path):
+    urdf = (ROOT / "benchmarks/six_joints.urdf").read_text().replace('"7.5"', '"${5 + 2.5}"')
+    macros = '<robot name="a" xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:property name="a" value="1"/>'
+    (path := tmp_path / "arm.urdf").write_text(
+        urdf.replace('<robot name="six_joints">', macros), "utf-16"
+    )
+    run = bench(record=tmp_path / "r.mcap", robot="arm.urdf", ee=["wrist3"])
+    run.run(0.2)
+    run.session.close()
+    with pytest.raises(InputError, match="name it with --robot"):
+        verified(tmp_path / "r.mcap")
+    assert verified(tmp_path / "r.mcap", robot=str(path)).steps == 10

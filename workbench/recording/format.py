@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,12 +38,17 @@ class Header:
     @classmethod
     def of(cls, env: Env) -> "Header":
         robot = env.source["robot"]
+        if robot and Path(robot).expanduser().is_file():  # and not a Menagerie name
+            robot = env.scene.robot.path
         return cls(
             version=VERSION,
             env=env.name,
             robot=None if robot is None else str(robot),
             ee=env.source["ee"],
-            packages={name: str(folder) for name, folder in env.source["packages"].items()},
+            packages={
+                name: str(Path(folder).absolute())
+                for name, folder in env.source["packages"].items()
+            },
             model_sha256=env.scene.robot.sha256,
             engine=engine_version(),
             workbench=version("motrix-workbench"),

@@ -11,6 +11,7 @@ from motrix_workbench.envs.tasks import TASKS
 from motrix_workbench.errors import InputError
 from motrix_workbench.loop.moment import Moment
 from motrix_workbench.recording.reader import Recording
+from motrix_workbench.sim.loading.sources import runs_code
 
 
 def rebuild(
@@ -30,13 +31,13 @@ def rebuild(
     if robot is None and (robot := header.robot):
         beside = recording.path.parent / Path(robot).name
         robot = str(beside) if beside.is_file() and not Path(robot).is_file() else robot
-        if Path(robot).is_file() and b"xacro" in Path(robot).read_bytes():
+        if Path(robot).name != robot and not Path(robot).is_file():
+            raise InputError(f"{recording.path} needs the model {robot}; give it with --robot")
+        if runs_code(robot):
             raise InputError(
                 f"{recording.path} was made with {robot}, and xacro files can run code; "
                 "if you trust it, name it with --robot"
             )
-        if Path(robot).suffix and not Path(robot).is_file():
-            raise InputError(f"{recording.path} needs the model {robot}; give it with --robot")
     built = make(
         env or header.env,
         seed=header.seed,

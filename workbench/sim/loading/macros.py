@@ -1,5 +1,6 @@
 """Expanding xacro. A macro is a program, so it runs in a process with limits on time and memory."""
 
+import io
 import json
 import os
 import subprocess
@@ -58,6 +59,9 @@ def _expand() -> None:
 
     # The library's own $(find) needs an installed ROS.
     substitution_args._eval_find = substitution_args._eval_dict["find"] = find
+    # Given bytes, its XML parser honours the declared encoding; by itself it assumes the locale's.
+    parse = xacro.parse
+    xacro.parse = lambda _, filename: parse(io.BytesIO(Path(filename).read_bytes()), filename)
     try:
         text = xacro.process_file(str(packages.urdf)).toxml("utf-8")
     except Exception as error:  # a macro's expressions can raise anything

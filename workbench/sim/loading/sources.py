@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
-from motrix_workbench.errors import InputError, ModelError
+from motrix_workbench.errors import InputError, ModelError, missing_extra
 from motrix_workbench.sim.loading.document import Element, read_xml
 from motrix_workbench.sim.loading.macros import expand_macros, has_macros
 from motrix_workbench.sim.loading.packages import Packages
@@ -19,6 +19,11 @@ def locate(source: str | Path) -> Path:
     if path.is_file() or not re.fullmatch(r"\w+", str(source)):
         return path.absolute()
     return _from_menagerie(str(source))
+
+
+def runs_code(source: str | Path) -> bool:
+    """Whether opening it would expand xacro macros, which can hold Python."""
+    return has_macros(read_xml(locate(source)))
 
 
 def read_as_mjcf(
@@ -39,10 +44,8 @@ def _from_menagerie(word: str) -> Path:
     try:
         menagerie = import_module("mujoco_menagerie")
     except ImportError:
-        raise InputError(
-            f"there is no file {word!r}; to open MuJoCo Menagerie's models by name, "
-            "install motrix-workbench[menagerie]"
-        ) from None
+        what = f"there is no file {word!r}, and opening MuJoCo Menagerie's models by name"
+        raise missing_extra(what, "menagerie") from None
     names, key = menagerie.names(), word.lower()
     matches = (
         [name for name in names if name == key]

@@ -26,7 +26,7 @@ class Scattered(Task):
         """Joint positions, and the tool poses that they give: more of them low than high."""
         rng, home = np.random.default_rng(0), self.arm.home
         pos = home.ee_pos + rng.uniform(-1, 1, (POOL, 3)) * [0.17, 0.22, 0]
-        pos[:, 2] = 0.025 + 0.5 * rng.random(POOL) ** 3
+        pos[:, 2] = 0.025 + 0.6 * rng.random(POOL) ** 2.5
         turn = rng.normal(size=(POOL, 3)) * [0.15, 0.15, 0.7] * rng.random((POOL, 1))
         quat = rotations.integrate(home.ee_quat_xyzw, turn)
         joint_pos = np.repeat(home.joint_pos, POOL, axis=0)

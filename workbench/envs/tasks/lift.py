@@ -20,7 +20,7 @@ class Lift(TabletopTask):
     episode_seconds = 6.0
     goal_radius = 0.02
     object_name = "cube"
-    surface = f'density="{_DENSITY}" rgba="0.95 0.75 0.2 1"'
+    surface = f'density="{_DENSITY}" priority="1" rgba="0.95 0.75 0.2 1"'
     terms: ClassVar[dict[str, Term]] = TabletopTask.terms | {
         "grasp_miss": POSITION,
         "grasp": Term.of(("between", "held")),

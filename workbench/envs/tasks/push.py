@@ -13,7 +13,8 @@ class Push(TabletopTask):
     episode_seconds = 8.0
     goal_radius = 0.02
     object_name = "block"
-    surface = 'density="600" friction="0.5" rgba="0.25 0.6 0.95 1"'
+    # Its own friction also holds against the fingers, whose grippy pads would tip it over.
+    surface = 'density="600" friction="0.5" priority="2" rgba="0.25 0.6 0.95 1"'
 
     @classmethod
     def half_size(cls, arm: Arm) -> Array:
@@ -52,6 +53,6 @@ class Push(TabletopTask):
         away = np.maximum(length(tips) - 2.2 * side, 0)
         return (needed * (astray + 0.6 * climb) + (1 - needed) * away) / self.reach
 
-    @reward(-0.5)
+    @reward(-2.0)
     def open_hand(self, truth: Terms) -> Array:
         return truth["grip"][:, 0]

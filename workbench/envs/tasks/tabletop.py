@@ -61,7 +61,7 @@ class TabletopTask(GoalTask):
         # With the default soft contact, an arm presses a box into the floor and shoots it out.
         return f"""<mujoco><worldbody><body name="{cls.object_name}" pos="{pos}"><freejoint/>
             <geom name="{cls.object_name}" type="box" size="{size}" {cls.surface}
-                priority="1" solimp="0.99 0.995 0.001" solref="0.015 1"/>
+                solimp="0.99 0.995 0.001" solref="0.015 1"/>
             </body></worldbody></mujoco>"""
 
     def __init__(self, env: "Env"):

@@ -65,7 +65,9 @@ class Server:
 
     def _greet(self, client: int) -> str:
         self._tabs.arrived(client)
-        return f"import('/workbench/main.js').then(page => page.start('{FEED_PATH}{client}'))"
+        # Chromium would resolve a bare path against another port that has run the same script.
+        module = "location.origin + '/workbench/main.js'"
+        return f"import({module}).then(page => page.start('{FEED_PATH}{client}'))"
 
     def _guarded(self, viser_responder: Responder) -> Responder:
         def respond(connection: ServerConnection, request: Request) -> Response | None:

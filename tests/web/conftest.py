@@ -1,4 +1,4 @@
-"""One real loop, one page and one Chromium for all of the tests here."""
+"""One real loop, one page and one Chromium for all of the tests in a file."""
 
 import os
 import shutil
@@ -23,14 +23,14 @@ CHROMIUM_FLAGS = [
 ]
 
 
-@pytest.fixture(scope="package", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def private_mesh_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(mesh_cache, "user_cache_path", tmp_path_factory.getbasetemp().joinpath)
         yield
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def running_link(tmp_path_factory):
     """`reach` on our arm, with a link and a joint renamed to markup."""
     model = assets.ROBOT.read_text().replace('"joint2"', quoteattr(HOSTILE))

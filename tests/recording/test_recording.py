@@ -255,7 +255,7 @@ def test_a_version_1_recording_opens(tmp_path, bench):
 
 def test_a_xacro_file_is_expanded_only_if_the_user_names_it(bench, tmp_path):
     urdf = (ROOT / "benchmarks/six_joints.urdf").read_text().replace('"7.5"', '"${5 + 2.5}"')
-    macros = '<robot name="a" xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:property name="a" value="1"/>'
+    macros = '<robot name="a" xmlns:xacro="http://www.ros.org/wiki/xacro">'
     (path := tmp_path / "arm.urdf").write_text(
         urdf.replace('<robot name="six_joints">', macros), "utf-16"
     )

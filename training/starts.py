@@ -74,7 +74,14 @@ class ScatteredPush(Scattered, Push):
         goal = block + (goal - block) * rng.uniform(0, 2, (len(goal), 1)).clip(max=1.2)
         tool, opening = self.scatter(rng, dof_pos)
         self.step_aside(dof_pos, tool[:, :3])
-        return {"goal_pos": goal, "grip_target": opening}
+        overhang = rng.uniform(0, 0.012, (len(goal), 1))
+        return {"goal_pos": goal, "grip_target": opening, "overhang": overhang}
+
+    def observe(self, arms: Terms, dof_pos: Array, dof_vel: Array) -> Terms:
+        """Other hands' fingers end a little beyond their grasp point, and must clear the floor."""
+        terms = super().observe(arms, dof_pos, dof_vel)
+        terms["tips_to_object"] += self.env.memory["overhang"] * terms["pointing"]
+        return terms
 
 
 class ScatteredLift(Scattered, Lift):

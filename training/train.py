@@ -38,7 +38,7 @@ from motrix_workbench.envs import Task, make
 from motrix_workbench.gym import WorkbenchVectorEnv
 from motrix_workbench.sim.threads import use_threads
 
-NUM_ENVS = 256
+NUM_ENVS, PHASES = 256, 8
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ _MOVE = {"vx": 0.4, "vy": 0.4, "vz": 0.4}
 _OBJECT = (*facing.TERMS, "grip", "grip_target")
 RECIPES = {
     "reach": Recipe(ScatteredReach, ("tool_to_goal",), _MOVE, 400_000, 0.85),
-    "push": Recipe(ScatteredPush, _OBJECT, dict.fromkeys(_MOVE, 0.3) | {"grip": 1.0}, 3_000_000, 0.96, facing=True),
-    "lift": Recipe(ScatteredLift, _OBJECT, _MOVE | {"wz": 1.5, "grip": 1.0}, 2_500_000, 0.95),
+    "push": Recipe(ScatteredPush, _OBJECT, dict.fromkeys(_MOVE, 0.3) | {"grip": 1.0}, 2_000_000, 0.96, facing=True),
+    "lift": Recipe(ScatteredLift, _OBJECT, _MOVE | {"wz": 1.5, "grip": 1.0}, 2_000_000, 0.95),
 }
 
 
@@ -69,6 +69,9 @@ class Batch(VecEnv):
         )
         self.envs.reset(seed=seed)
         env, self.facing = self.envs.workbench, recipe.facing
+        # If all episodes ran in step, each update would see one phase and forget the others.
+        length = round(env.task.episode_seconds / env.ctrl_dt)
+        env.memory["steps"] = np.arange(NUM_ENVS) % PHASES * length // PHASES
         slices = env.policy_layout.slices
         self.columns = np.r_[tuple(slices[name] for name in recipe.terms)]
         self.to_action = np.zeros((len(recipe.axes), *env.action_space.shape), np.float32)

@@ -51,7 +51,7 @@ class Push(TabletopTask):
         # At the goal no side is behind the block, and it is enough to stay near.
         needed = np.clip(2 * left / self.goal_radius - 0.7, 0, 1)
         away = np.maximum(length(tips) - 2.2 * side, 0)
-        return (needed * (astray + 0.6 * climb) + (1 - needed) * away) / self.reach
+        return needed * (astray + 0.6 * climb) + (1 - needed) * away
 
     @reward(-2.0)
     def open_hand(self, truth: Terms) -> Array:

@@ -31,7 +31,7 @@ class Adapter:
         self._env, self._space, self._columns = env, twist_space(env), twist_columns(env)
         self._ik = [IkTerm(arm) for arm in env.arms]
         self._targets: list[Target] | None = None
-        self.twists = [np.zeros(6, np.float32) for _ in env.arms]  # last asked of the first env
+        self.twists: list[Array] = [np.zeros(6) for _ in env.arms]  # last asked of the first env
 
     def restart(self) -> None:
         self._targets = None

@@ -50,7 +50,7 @@ class Figure:
                 )
                 if isinstance(index, int):
                     self._nodes[index] = node
-        self._poses = np.full((len(links), 7), np.nan)
+        self._poses: Array = np.full((len(links), 7), np.nan)
 
     def show(self, link_poses: Array | None) -> None:
         """Place the links, (links, 7), or hide the figure."""

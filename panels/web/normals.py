@@ -25,7 +25,7 @@ def creased_normals(corners: Array) -> Array:
     order = np.argsort(vertex, kind="stable")
     vertex, flat = vertex[order], _unit(np.cross(b - a, c - a))[order // 3]
     total = flat.copy()
-    here = np.arange(len(order))
+    here: Array = np.arange(len(order))
     for step in range(1, _MOST_NEIGHBOURS):  # the corners at one vertex now stand side by side
         here = here[here + step < len(order)]
         here = here[vertex[here] == vertex[here + step]]

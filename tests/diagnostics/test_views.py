@@ -112,6 +112,9 @@ def test_reachability_agrees_with_the_arm(bench):
     run.drag([3, 0, 0.25], seconds=3)
     edge, cell = run.tool[0], view.size / len(view.quality)
     assert quality(0.45, 0.25) > quality(edge - cell, 0.25) > 0 and quality(-0.45, 0.25) > 0
+    assert not np.isnan(
+        [quality(x, z) for x in np.arange(-0.6, -0.3, 0.05) for z in (0.1, 0.2, 0.3)]
+    ).any()
     assert np.isnan(quality(edge + 1.2 * cell, 0.25))
 
 

@@ -15,7 +15,8 @@ from motrix_workbench.envs.sensing import offset_jacobian
 
 CELLS = 48  # along each side
 _CHUNK = 96  # cells at a time: one iteration on them takes about a millisecond
-_ATTEMPTS, _ITERATIONS = 3, 25
+_ATTEMPTS, _ITERATIONS = 10, 25
+_AROUND = [row * CELLS + column for row in (-1, 0, 1) for column in (-1, 0, 1)]
 _PLANES = {"xy": (0, 0, 0, 1), "xz": (0.5**0.5, 0, 0, 0.5**0.5), "yz": (0.5, 0.5, 0.5, 0.5)}
 
 
@@ -54,15 +55,29 @@ def survey(env: Env, settings: SliceSettings) -> Iterator[Reachability | None]:
         error = rotations.pose_error(goals, orientation, pose[:, :3] + lever, pose[:, 3:])
         return error * firm, offset_jacobian(jacobian, lever)
 
+    def seeds(attempt: int) -> tuple[Array, Array]:
+        """The cells to try, and the joint positions to start each from."""
+        solved = ~np.isnan(quality)
+        if attempt == 0:
+            return np.flatnonzero(~solved), np.tile(start, (len(points), 1))
+        if attempt == 1:  # what cannot be reached from here may be reached another way round
+            return np.flatnonzero(~solved), rng.uniform(
+                0.8 * low + 0.2 * high, 0.2 * low + 0.8 * high, solutions.shape
+            )
+        # IK is local and leaves holes, so a neighbour's solution is the best start of all.
+        neighbours = np.arange(len(points)) + rng.permutation(_AROUND)[:, None]
+        neighbours = neighbours.clip(0, len(points) - 1)
+        donors = np.take_along_axis(neighbours, solved[neighbours].argmax(axis=0)[None], 0)[0]
+        return np.flatnonzero(~solved & solved[donors]), solutions[donors]
+
     rng, quality = np.random.default_rng(0), np.full(len(points), np.nan, np.float32)
+    solutions = np.zeros((len(points), len(start)))
     view = Reachability(pose=np.r_[centre, quat], size=size, quality=quality, progress=0)
     for attempt in range(_ATTEMPTS):
-        missing = np.flatnonzero(np.isnan(quality))
+        missing, starts = seeds(attempt)
         for first in range(0, len(missing), _CHUNK):
             cells = np.resize(missing[first : first + _CHUNK], _CHUNK)
-            joint_pos = np.tile(start, (_CHUNK, 1))
-            if attempt:  # what cannot be reached from here may be reached another way round
-                joint_pos = 0.7 * rng.uniform(low, high, joint_pos.shape) + 0.3 * (low + high) / 2
+            joint_pos = starts[cells]
             for _ in range(_ITERATIONS):
                 error, jacobian = errors(joint_pos, points[cells])
                 joint_pos = joint_pos + solver.solve(joint_pos, jacobian, error, joint_pos)[0]
@@ -70,7 +85,7 @@ def survey(env: Env, settings: SliceSettings) -> Iterator[Reachability | None]:
             error, jacobian = errors(joint_pos, points[cells])
             reached = np.abs(error).max(axis=1) < 0.2 * size / CELLS
             least = np.linalg.svd(jacobian[:, firm], compute_uv=False)[:, -1]
-            quality[cells[reached]] = least[reached]
+            quality[cells[reached]], solutions[cells[reached]] = least[reached], joint_pos[reached]
             progress = (attempt + first / len(missing)) / _ATTEMPTS
             yield replace(view, quality=quality.reshape(CELLS, CELLS).copy(), progress=progress)
     yield replace(view, quality=quality.reshape(CELLS, CELLS), progress=1.0)

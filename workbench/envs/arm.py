@@ -101,7 +101,9 @@ class ArmHandle:
         """Of one env at home; the target is still to be anchored."""
         opening = self.opening(self.sim.scene.home_pos[None]).clip(0, 1)
         zeros = {"target_twist": 6, "contact_force": 3, "grip_force": 1}
-        memory = {name: np.zeros((1, size), np.float32) for name, size in zeros.items()}
+        memory: dict[str, Array] = {
+            name: np.zeros((1, size), np.float32) for name, size in zeros.items()
+        }
         memory |= {"target_pos": self.home.ee_pos, "target_quat_xyzw": self.home.ee_quat_xyzw}
         memory |= {"posture": self.home.joint_pos, "grip_target": opening}
         return {name + self.suffix: value for name, value in memory.items()}

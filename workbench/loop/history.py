@@ -19,8 +19,8 @@ class History:
         self._dt, self._lock = dt, threading.Lock()
         self._columns = {name: i for i, name in enumerate(names)}
         self._capacity = round(SECONDS / dt)
-        self._times = np.empty(2 * self._capacity)
-        self._values = np.empty((2 * self._capacity, len(names)), np.float32)
+        self._times: Array = np.empty(2 * self._capacity)
+        self._values: Array = np.empty((2 * self._capacity, len(names)), np.float32)
         self._count = 0
 
     def rename(self, names: Sequence[str]) -> None:

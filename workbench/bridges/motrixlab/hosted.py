@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import mtrand
@@ -33,8 +34,8 @@ class Hosted:
             spec = registry.resolve(name)
             if not issubclass(spec.env_cls, DirectEnv | ManagerEnv):
                 raise InputError(f"{name} is neither a DirectEnv nor a ManagerEnv")
-            self.env = env = registry.make(name, num_envs=num_envs, mode="play", sim="motrixsim")
-            self.physics = internals.Physics(env)
+            env: Any = registry.make(name, num_envs=num_envs, mode="play", sim="motrixsim")
+            self.env, self.physics = env, internals.Physics(env)
             env.init_state()
         self.low, self.high = (
             np.ravel(end) for end in (env.action_space.low, env.action_space.high)

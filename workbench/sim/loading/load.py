@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,8 @@ def load_robot(
             raise ModelError(f"{path} has no joint that moves, so there is no arm to drive")
         choices = ", ".join(robot.candidates)
         raise InputError(f"{path} has several limbs; choose a tool with --ee from: {choices}")
-    return robot
+    # Our arm has position servos only so that it also works in plain MuJoCo.
+    return replace(robot, repairs=()) if source is None else robot
 
 
 def _assemble(

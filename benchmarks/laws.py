@@ -8,7 +8,7 @@ from motrixsim import ik, osc
 
 from motrix_workbench.controllers import DifferentialIk, OperationalSpaceControl, Target, rotations
 from motrix_workbench.envs import Env, make
-from motrix_workbench.sim.kinematics import read_arm
+from motrix_workbench.sim.kinematics import read_arm, read_tool
 
 
 class Mink:
@@ -79,12 +79,19 @@ def _speed(robot: Robot, count: int) -> None:
     peer.aim(arm.home.ee_pos[0] + pos[0] - state.ee_pos[0])
     pose, turn, chain = np.hstack([pos, quat]), rotations.to_rotvec(quat), arm.chain.engine
 
+    def ik_step():
+        """Like DlsSolver, it reads no inertia."""
+        tool, jacobian = read_tool(arm.chain, sim)
+        twist = our_ik.settings.gain * rotations.pose_error(pos, quat, tool[:, :3], tool[:, 3:])
+        joint_pos = sim.dof_pos[:, arm.chain.pos_index]
+        return our_ik.solver.solve(joint_pos, jacobian, twist, target.posture)
+
     def osc_step():
         now = read()
         return our_osc(now, target).torque(now.joint_vel)
 
     ik_time, law_time, dls_time, mink_time, osc_time, engine_osc_time = race(
-        lambda: our_ik.joint_velocity(read(), target),
+        ik_step,
         lambda: our_ik.joint_velocity(state, target),
         lambda: dls.solve(chain, sim.data, pose),
         peer.velocity,

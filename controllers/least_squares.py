@@ -91,12 +91,17 @@ class DampedLeastSquares:
         solver = inverse(system)
         firm_solver = solver if firm is None else inverse(system[np.ix_(firm, firm)])
         clearance = singularity.clearance(firm_solver)
-        near = (clearance < self.settings.singularity_margin + _WATCH).nonzero()[0]
+        # Damping sets in beyond the stop, since it bends the path.
+        onset = max(0.8 * self.settings.singularity_margin, 0.5 * self.settings.max_damping)
+        near = (clearance < max(self.settings.singularity_margin + _WATCH, onset)).nonzero()[0]
         if len(near):
-            damping = self._damping_squared(clearance[near], task[:, near])
-            firm_solver = firm_solver[..., near]
-            solver[..., near] = inverse(system[..., near] + damping * identity(6))
-            status.damping[near] = np.sqrt(damping + _MIN_DAMPING**2)
+            firm_solver = firm_solver.take(near, -1)
+            deep = near[clearance[near] < onset]
+            # It also grows with the step: a linear model is wrong for a long step near a fold.
+            damping = self.settings.max_damping**2 + self._step(task[:, deep])
+            damping *= 1 - (clearance[deep] / onset) ** 2
+            solver[..., deep] = inverse(system[..., deep] + damping * identity(6))
+            status.damping[deep] = np.sqrt(damping + _MIN_DAMPING**2)
 
         velocity = prior + transposed_times(J, times(solver, task - times(J, prior)))
 
@@ -122,24 +127,15 @@ class DampedLeastSquares:
             status.report(blocked, Limit.JOINT_POSITION, shares.argmin(axis=0))
 
         if len(near):
-            rows = slice(None) if firm is None else firm
-            rate = singularity.jacobian_rate(unscaled[..., near], velocity[:, near])
-            closing = -singularity.clearance_rate(
-                firm_solver, J[rows][..., near], (rate * scale[:, None])[rows]
-            )
-            brake = self._brake(clearance[near], closing, velocity[:, near])
+            rows, moving = slice(None) if firm is None else firm, velocity.take(near, -1)
+            rate = singularity.jacobian_rate(unscaled.take(near, -1), moving) * scale[:, None]
+            closing = -singularity.clearance_rate(firm_solver, J[rows].take(near, -1), rate[rows])
+            brake = self._brake(clearance[near], closing, moving)
             status.brake[near] *= brake
-            velocity[:, near] *= brake
+            velocity[:, near] = moving * brake
             inside = clearance[near] < self.settings.singularity_margin / 2
             status.report(near[(brake < 1) | inside], Limit.SINGULARITY)
         return velocity.T, status
-
-    def _damping_squared(self, clearance: Array, task: Array) -> Array:
-        """It also grows with the step: a linear model is wrong for a long step near a fold."""
-        # It sets in beyond the stop, since it bends the path.
-        onset = max(0.8 * self.settings.singularity_margin, 0.5 * self.settings.max_damping)
-        depth = np.maximum(0, 1 - (clearance / onset) ** 2)
-        return depth * (self.settings.max_damping**2 + self._step(task))
 
     def _step(self, task: Array) -> Array:
         return 0.5 * self._dt * np.sqrt((task * task).sum(axis=0))

@@ -38,6 +38,8 @@ def glb(visuals: Sequence[Visual]) -> bytes:
 def prepare() -> None:
     """With nothing cached the readers will be needed, so import them while the robot loads."""
     if not _folder().exists():
+        with suppress(OSError):
+            _folder().mkdir(parents=True)
         import_module("motrix_workbench.panels.web.meshes")
 
 

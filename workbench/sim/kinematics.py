@@ -31,10 +31,9 @@ class Kinematics:
         """Pose (batch, 7) and Jacobian (batch, 6, n), with other joints at `others` or home."""
         dof_pos = np.tile(self.scene.home_pos if others is None else others, (len(joint_pos), 1))
         dof_pos[:, chain.pos_index] = joint_pos
-        data = self._worlds(dof_pos).data
-        self.scene.model.forward_kinematic(data)
-        jacobian = _linear_first(chain.engine.get_end_effector_jac(data))
-        return chain.engine.get_end_effector_pose(data), jacobian
+        scratch = self._worlds(dof_pos)
+        self.scene.model.forward_kinematic(scratch.data)
+        return read_tool(chain, scratch)
 
     def link_poses(self, dof_pos: Array) -> Array:
         return self._worlds(dof_pos).link_poses()
@@ -55,8 +54,8 @@ def read_arm(
 ) -> ArmState:
     """Read what the last step computed. That was for `lag` seconds before the given joint state."""
     engine, data = chain.engine, stepped.data
-    jacobian = _linear_first(engine.get_end_effector_jac(data))
-    pose, joint_vel = engine.get_end_effector_pose(data), dof_vel[:, chain.vel_index]
+    pose, jacobian = read_tool(chain, stepped)
+    joint_vel = dof_vel[:, chain.vel_index]
     # The engine's own tool velocity is wrong for a link without a joint, and for an offset.
     twist = np.einsum("bij,bj->bi", jacobian, joint_vel)
     pos, quat = pose[:, :3], pose[:, 3:]
@@ -74,7 +73,9 @@ def read_arm(
     )
 
 
-def _linear_first(jacobian: Array) -> Array:
-    """The engine puts angular rows first. The copy is laid out as the control laws want it."""
-    rows = jacobian.transpose(1, 2, 0)
-    return batch_first(np.concatenate([rows[3:], rows[:3]], out=np.empty(rows.shape, np.float32)))
+def read_tool(chain: Chain, sim: Simulation) -> tuple[Array, Array]:
+    """Pose and Jacobian, as the engine last computed them."""
+    # It puts angular rows first. The copy is laid out as the control laws want it.
+    rows = chain.engine.get_end_effector_jac(sim.data).transpose(1, 2, 0)
+    jacobian = np.concatenate([rows[3:], rows[:3]], out=np.empty(rows.shape, np.float32))
+    return chain.engine.get_end_effector_pose(sim.data), batch_first(jacobian)

@@ -105,6 +105,7 @@ def soak(seconds: float = 1800, seed: int = 0) -> int:
                         max_size=None,
                         max_queue=1,
                         close_timeout=0,
+                        ping_interval=None,
                     )
                 )
                 while len(stalled) > 2:

@@ -59,6 +59,9 @@ class Switchboard:
         if name not in self._ready:
             self._ready[name] = self._make(name)
         self._activate(name)
+        # Importing onnxruntime holds the GIL for several ticks: better now than in mid-motion.
+        if "policy" not in (*self._ready, *self.unavailable):
+            self._load("policy")
 
     def select(self, name: str) -> None:
         if name not in self.names:
@@ -82,7 +85,8 @@ class Switchboard:
             try:
                 decider = self._pending.pop(name).result()
             except (Exception, SystemExit) as error:
-                self._fail(name, "did not load", error)
+                if wanted or name != "policy":  # nobody asked for that one yet
+                    self._fail(name, "did not load", error)
                 continue
             close(self._ready.get(name))
             self._ready[name] = decider

@@ -47,6 +47,8 @@ class Explainer:
             return reason
         if idle and achieved @ achieved < (5 * _STILL) ** 2:
             return Reason("no_input", idle_text, arm=self._index)
+        if (distance := np.linalg.norm(lead[:3])) > 4 * _LAGGING:
+            return Reason("none", f"Nothing in the way, but {1000 * distance:.0f} mm off target")
         return MOVING
 
     def _obstacle(self, wanted: Array) -> Reason | None:

@@ -55,7 +55,14 @@ _MOVE = {"vx": 0.4, "vy": 0.4, "vz": 0.4}
 _OBJECT = (*facing.TERMS, "grip", "grip_target")
 RECIPES = {
     "reach": Recipe(ScatteredReach, ("tool_to_goal",), _MOVE, 400_000, 0.85),
-    "push": Recipe(ScatteredPush, _OBJECT, dict.fromkeys(_MOVE, 0.3) | {"grip": 1.0}, 2_000_000, 0.96, facing=True),
+    "push": Recipe(
+        ScatteredPush,
+        _OBJECT,
+        dict.fromkeys(_MOVE, 0.3) | {"grip": 1.0},
+        2_000_000,
+        0.96,
+        facing=True,
+    ),
     "lift": Recipe(ScatteredLift, _OBJECT, _MOVE | {"wz": 1.5, "grip": 1.0}, 2_000_000, 0.95),
 }
 

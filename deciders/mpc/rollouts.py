@@ -7,6 +7,8 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.mpc.plan import STEP, Request
 from motrix_workbench.envs import make
+from motrix_workbench.envs.factory import MAX_ENVS
+from motrix_workbench.errors import InputError
 
 SIM_DT = 0.015
 # The planner foresees no shove, and its model has none of the faults that the user injects.
@@ -23,6 +25,8 @@ class Rollouts:
     def start(self, request: Request) -> None:
         """Put `samples` copies of each env in the requested state."""
         env, worlds = self.env, len(request.snapshot["dof_pos"]) * request.settings.samples
+        if worlds > MAX_ENVS:
+            raise InputError(f"envs × mpc.samples must be at most {MAX_ENVS}, not {worlds}")
         if worlds != env.num_envs:  # on the same scene: loading a robot again takes seconds
             env = self.env = type(env)(
                 env.scene, type(env.task), num_envs=worlds, ctrl_dt=STEP, exact=False

@@ -177,6 +177,13 @@ def test_a_failure_in_the_planner_comes_with_its_traceback(user):
         run(env, mpc, 1)
 
 
+def test_too_many_rollouts_are_refused():
+    env = make("reach", 100)
+    mpc = Mpc(env, lockstep=True, settings=MpcSettings(samples=1024))
+    with closing(mpc), pytest.raises(WorkbenchError, match="at most 100000, not 102400"):
+        run(env, mpc, 1)
+
+
 def test_a_task_that_cannot_be_imported_is_explained():
     class Local(Reach):
         pass

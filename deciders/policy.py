@@ -19,58 +19,38 @@ class Policy:
     """Reads `obs.policy`, or those of its terms that the file's metadata lists."""
 
     def __init__(self, path: Path, env: Env):
-        if not path.is_file():
-            raise InputError(f"{path}: no such file")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # its spinning workers would starve the loop
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        except Exception as error:  # its errors share no base class
-            raise InputError(
-                f"{path} is not a usable ONNX file: {str(error).splitlines()[0]}"
-            ) from None
-        inputs, metadata = (
-            self._session.get_inputs(),
-            self._session.get_modelmeta().custom_metadata_map,
-        )
-        if len(inputs) != 1 or inputs[0].type not in _DTYPES or len(inputs[0].shape) not in (1, 2):
-            found = ", ".join(f"{i.name} {i.type} {i.shape}" for i in inputs)
-            raise InputError(f"{path} must have one float input of (batch, width), not: {found}")
-        self._input = inputs[0]
+        self._session = _open(path)
+        self._input = self._session.get_inputs()[0]
+        metadata = self._session.get_modelmeta().custom_metadata_map
         try:
             check_trained_on(metadata, env)
             self._columns = _observed_columns(metadata, env)
-            self.action_kind = _checked_kind(metadata, env)
+            self.action_kind, outputs = _checked_action(metadata, env)
+            self._check_shapes(env, outputs)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except (ValueError, TypeError) as error:
             raise InputError(f"{path}: its metadata is malformed ({error})") from None
-
-        width = self._input.shape[-1]
-        if isinstance(width, int) and width != len(self._columns):
-            raise InputError(
-                f"{path} takes observations of shape {tuple(self._input.shape)}, and {env.name} "
-                f"gives {(env.num_envs, len(self._columns))}"
-            )
-        space = twist_space(env) if self.action_kind == "twist" else env.action_space
-        # An arm without a gripper can still run a policy whose last output is the grip.
-        spare = (
-            self.action_kind == "twist" and not env.arms[-1].gripper and "action_names" in metadata
-        )
-        given = self._run(np.zeros((env.num_envs, len(self._columns)))).shape
-        self._width = space.shape[0]
-        if given[1:] not in (space.shape, (self._width + spare,)):
-            raise InputError(
-                f"{path} gives actions of shape {given}, and {env.name} takes "
-                f"{(env.num_envs, *space.shape)}: {', '.join(space.names)}"
-            )
+        self._width = (twist_space(env) if self.action_kind else env.action_space).shape[0]
 
     def reset(self, env_ids: Array) -> None:
         pass
 
     def act(self, obs: Observation) -> Array:
         return self._run(obs.policy[:, self._columns])[:, : self._width]
+
+    def _check_shapes(self, env: Env, outputs: tuple[str, ...]) -> None:
+        taken, offered = tuple(self._input.shape), (env.num_envs, len(self._columns))
+        if isinstance(taken[-1], int) and taken[-1] != offered[-1]:
+            raise InputError(
+                f"it takes observations of shape {taken}, and {env.name} gives {offered}"
+            )
+        try:
+            given, wanted = self._run(np.zeros(offered)).shape, (env.num_envs, len(outputs))
+        except Exception as error:
+            raise InputError(f"it fails on observations of shape {offered}: {error}") from None
+        if given != wanted:
+            raise InputError(f"it gives actions of shape {given}, and {env.name} takes {wanted}")
 
     def _run(self, rows: Array) -> Array:
         name, shape = self._input.name, self._input.shape
@@ -80,6 +60,23 @@ class Policy:
         size = shape[0] if isinstance(shape[0], int) else len(rows)
         padded = np.resize(rows, (-(-len(rows) // size), size, rows.shape[1]))
         return np.concatenate([self._session.run(None, {name: b})[0] for b in padded])[: len(rows)]
+
+
+def _open(path: Path) -> onnxruntime.InferenceSession:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # its spinning workers would starve the loop
+    options.log_severity_level = 4
+    try:
+        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    except Exception as error:  # its errors share no base class
+        raise InputError(f"{path} is not a usable ONNX file: {error}") from None
+    inputs = session.get_inputs()
+    if len(inputs) != 1 or inputs[0].type not in _DTYPES or len(inputs[0].shape) not in (1, 2):
+        found = ", ".join(f"{i.name} {i.type} {i.shape}" for i in inputs)
+        raise InputError(f"{path} must have one float input of (batch, width), not: {found}")
+    return session
 
 
 def _observed_columns(metadata: dict[str, str], env: Env) -> Array:
@@ -98,24 +95,23 @@ def _observed_columns(metadata: dict[str, str], env: Env) -> Array:
     return np.concatenate(chosen)
 
 
-def _checked_kind(metadata: dict[str, str], env: Env) -> str | None:
-    """ "twist" if the policy gives plain twists; None if it gives the env's own action."""
+def _checked_action(metadata: dict[str, str], env: Env) -> tuple[str | None, tuple[str, ...]]:
+    """The decider's `action_kind`, and the names of the network's outputs."""
     if (trained := metadata.get("env", env.name)) != env.name:
         raise InputError(f"it was trained on {trained}, not on {env.name}")
     if not np.isclose(period := float(metadata.get("ctrl_dt", env.ctrl_dt)), env.ctrl_dt):
         raise InputError(f"it acts every {period} s, and the env every {env.ctrl_dt} s")
     space, twists = env.action_space, twist_space(env).names
-    names = tuple(json.loads(metadata.get("action_names", "[]"))) or space.names
     kind = metadata.get("action_kind", space.kind)
-    if kind == "twist" and (
-        names in (twists, (*twists, "grip"))
-        or ("action_names" not in metadata and kind != space.kind)
-    ):
-        return kind
+    usual = space.names if kind == space.kind else twists
+    names = tuple(json.loads(metadata.get("action_names", "[]"))) or usual
+    # An arm without a gripper can still run a policy whose last output is the grip.
+    if kind == "twist" and names in (twists, (*twists, "grip")):
+        return kind, names
     if kind != space.kind or names != space.names:
         meaning = metadata.get("action_meaning", kind)
         raise InputError(
             f"its action is {meaning} ({', '.join(names)}), "
             f"and the env's is {space.meaning} ({', '.join(space.names)})"
         )
-    return None
+    return None, names

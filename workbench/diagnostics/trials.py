@@ -23,20 +23,13 @@ class TrialSettings:
 
 def step_figures(time: Array, share: Array) -> dict[str, float]:
     """Of a response that should go from 0 to 1. NaN for what never happens."""
-
-    def first_reaches(level: float) -> float:
-        return float(
-            np.interp(
-                level,
-                np.maximum.accumulate(share[: share.argmax() + 1]),
-                time[: share.argmax() + 1],
-                right=np.nan,
-            )
-        )
-
+    peak = share.argmax() + 1
+    start, end = np.interp(
+        [0.1, 0.9], np.maximum.accumulate(share[:peak]), time[:peak], right=np.nan
+    )
     last_outside = np.flatnonzero(np.abs(share - 1) > 0.02)[-1]
     return {
-        "rise time [ms]": 1000 * (first_reaches(0.9) - first_reaches(0.1)),
+        "rise time [ms]": 1000 * float(end - start),
         "overshoot [%]": 100 * max(float(share.max()) - 1, 0),
         "settling time [ms]": 1000 * float(np.append(time, np.nan)[last_outside + 1]),
     }

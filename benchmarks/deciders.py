@@ -19,6 +19,7 @@ from motrix_workbench.deciders import make_decider
 from motrix_workbench.deciders.mpc import Mpc, MpcSettings
 from motrix_workbench.deciders.mpc.mppi import improve
 from motrix_workbench.deciders.mpc.plan import Request
+from motrix_workbench.deciders.mpc.process import THREADS
 from motrix_workbench.deciders.mpc.rollouts import Rollouts
 from motrix_workbench.envs import Env, make
 from motrix_workbench.sim.threads import use_threads
@@ -80,7 +81,7 @@ def realtime(episodes: int, **options: Any) -> str:
     return f"{summary(np.concatenate(times))}, {rate:.1f} plans/s, ticks {late:.1f} ms late at p99"
 
 
-def requests(env: Env, rollouts: Rollouts) -> Iterator[Request]:
+def requests(env: Env, rollouts: Rollouts, samples: int) -> Iterator[Request]:
     """Those of the first two seconds of an episode that MPC drives."""
     plan = None
     for tick in range(0, 100, 2):
@@ -90,7 +91,7 @@ def requests(env: Env, rollouts: Rollouts) -> Iterator[Request]:
             controller=env.controller,
             revision=0,
             env_settings=env.settings.values(),
-            settings=MpcSettings(),
+            settings=MpcSettings(samples=samples),
             previous=plan,
             delay=0.0,
             seed=(tick,),
@@ -101,11 +102,11 @@ def requests(env: Env, rollouts: Rollouts) -> Iterator[Request]:
             env.step(action[None])
 
 
-def rollouts(episodes: int, **options: Any) -> str:
+def rollouts(samples: int, **options: Any) -> str:
     """Whole plans, against the engine alone replaying the same states and torques."""
     env = make(**options)
     twin, planning, bare, world_steps = Rollouts(env.source), 0.0, 0.0, 0
-    for request in requests(env, twin):
+    for request in requests(env, twin, samples):
         twin.start(request)
         sim, torques = twin.env.sim, []
         first, step = sim.snapshot(), sim.step
@@ -133,18 +134,22 @@ def main(
     episodes: int | None = None,
     seed: int = 7000,
     robot: Path | None = None,
+    threads: int = THREADS,
+    samples: int = MpcSettings.samples,
 ) -> None:
     """Measure the deciders.
 
     Args:
         episodes: For each row. The default is 200 for a policy and 30 for MPC.
         seed: The default was used in neither training nor tuning.
+        threads: The engine's, for `rollouts`. The default is the planner's in real time.
+        samples: MPC's, for `rollouts`.
     """
     if "rollouts" in parts:
-        use_threads(1)  # as the planner has on two cores
+        use_threads(threads)
     measures = {"policy": policy, "lockstep": lockstep, "realtime": realtime, "rollouts": rollouts}
     for part, task, controller in product(parts, tasks, controllers):
-        count = episodes or (200 if part == "policy" else 30)
+        count = samples if part == "rollouts" else episodes or (200 if part == "policy" else 30)
         result = measures[part](count, name=task, controller=controller, seed=seed, robot=robot)
         print(f"{part:9}{task:6}{controller:4}{result}", flush=True)
 

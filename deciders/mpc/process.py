@@ -17,7 +17,7 @@ from motrix_workbench.errors import InputError, SimulationError, WorkbenchError
 from motrix_workbench.sim.threads import use_threads
 
 _NICE = 5
-_MAX_THREADS = 4  # a few dozen worlds keep no more busy
+THREADS = min(os.cpu_count() or 1, 4)  # in real time; a few dozen worlds keep no more busy
 
 
 class PlannerProcess:
@@ -100,7 +100,7 @@ def _serve(connection: Connection, source: bytes, background: bool) -> None:
 
 def _answer(connection: Connection, source: bytes, background: bool) -> None:
     if background:
-        use_threads(min(max((os.cpu_count() or 1) - 1, 1), _MAX_THREADS))
+        use_threads(THREADS)
     rollouts = Rollouts(pickle.loads(source))
     connection.send(None)
     while True:

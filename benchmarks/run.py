@@ -17,7 +17,8 @@ from motrix_workbench import assets
 PARTS = {
     part.__name__: part
     for part in (
-        *(laws.speed, laws.tracking, stepping.env_step, stepping.tick, stepping.recordings),
+        *(laws.speed, laws.tracking, stepping.env_step, stepping.memory, stepping.tick),
+        stepping.recordings,
         *(live.latency, live.lateness, live.traffic, live.start_up),
     )
 }

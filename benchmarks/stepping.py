@@ -1,6 +1,7 @@
 """The env beside the bare engine, the whole tick, and how recordings scale."""
 
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -14,19 +15,15 @@ from motrix_workbench.panels.cli.assembly import open_session
 
 
 def env_step(robots: list[Robot]) -> None:
-    row("robot", "envs", "IK / bare", "OSC / bare", "IK [µs an env]", "memory [kB an env]")
+    row("robot", "envs", "IK / bare", "OSC / bare", "IK [µs an env]")
     for robot in robots:
         for count in (1, 64, 1024, 4096, 10_000):
             _env_step(robot, count)
 
 
 def _env_step(robot: Robot, count: int) -> None:
-    before = psutil.Process().memory_info().rss
     envs = [make("reach", count, name, **robot.options) for name in ("ik", "osc")]
     actions = np.random.default_rng(0).normal(0, 0.1, (count, *envs[0].action_space.shape))
-    for env in envs:
-        env.step(actions)
-    memory = (psutil.Process().memory_info().rss - before) / 2000 / count
     bare = make("reach", count, **robot.options)
     bare.step(0 * actions)  # which leaves the torques that hold it still
 
@@ -38,8 +35,17 @@ def _env_step(robot: Robot, count: int) -> None:
         lambda: step(envs[1]),
         lambda: bare.scene.model.step_n(bare.sim.data, bare.substeps),
     )
-    size = f"{memory:.0f}" if count > 1000 else "-"
-    row(robot, count, f"{ik / engine:.2f}", f"{osc / engine:.2f}", f"{1e6 * ik / count:.0f}", size)
+    row(robot, count, f"{ik / engine:.2f}", f"{osc / engine:.2f}", f"{1e6 * ik / count:.0f}")
+
+
+def memory(_: list[Robot]) -> None:
+    row("envs", "peak memory [MB]")
+    for count in (1, 1000, 4000, 10_000):
+        code = (
+            f"from motrix_workbench.envs import make; env = make('reach', {count}, 'osc')\n"
+            "for _ in range(5): env.step(env.memory['action']).obs.policy"
+        )
+        row(count, f"{_cost([sys.executable, '-c', code])[1]:.0f}")
 
 
 def tick(robots: list[Robot]) -> None:
@@ -75,15 +81,16 @@ def recordings(_: list[Robot]) -> None:
                 ("export", file, file.with_suffix(".csv")),
                 ("export", file, file.with_suffix(".h5")),
             )
-            costs = [_cost(job) for job in jobs]
+            costs = ["{:.1f}, {:.0f}".format(*_cost([COMMAND, *job])) for job in jobs]
             row(seconds, f"{file.stat().st_size / 1e6:.1f}", *costs)
 
 
-def _cost(arguments: tuple[object, ...]) -> str:
+def _cost(command: list[object]) -> tuple[float, float]:
+    """Seconds, and peak MB."""
     start, peak = time.perf_counter(), 0
-    with psutil.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+    with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.05)
     assert process.returncode == 0
-    return f"{time.perf_counter() - start:.1f}, {peak / 1e6:.0f}"
+    return time.perf_counter() - start, peak / 1e6

@@ -51,19 +51,20 @@ def gram(matrix: Array) -> Array:
 
 def cross(a: Array, b: Array) -> Array:
     """Cross product along the first axis."""
-    a, b = np.concatenate([a, a[:2]]), np.concatenate([b, b[:2]])
-    return a[1:4] * b[2:] - a[2:] * b[1:4]
+    result = np.empty_like(a)
+    for i in range(3):
+        np.subtract(a[i - 2] * b[i - 1], a[i - 1] * b[i - 2], out=result[i])
+    return result
 
 
 def inverse(matrix: Array) -> Array:
-    """Invert positive definite matrices, (m, m, batch). They need no pivoting."""
+    """Invert symmetric positive definite matrices, (m, m, batch). They need no pivoting."""
     if matrix.shape[2] < _SMALL_BATCH:
         return np.linalg.inv(matrix.T).T
-    result, update = matrix.copy(), np.empty_like(matrix)
-    for i in range(len(result)):  # Gauss-Jordan in place
-        column = result[:, i].copy()
-        result[:, i] = identity(len(result))[i]
-        result[i] /= column[i]
-        column[i] = 0
-        result -= np.multiply(column[:, None], result[i], out=update)
+    result = np.empty_like(matrix)
+    for k in range(len(matrix)):  # from the inverse of the first k rows and columns to the next
+        solved = times(result[:k, :k], matrix[k, :k])
+        result[k, k] = corner = 1 / (matrix[k, k] - np.einsum("ib,ib->b", matrix[k, :k], solved))
+        result[k, :k] = result[:k, k] = edge = solved * -corner
+        result[:k, :k] -= edge[:, None] * solved
     return result

@@ -50,8 +50,9 @@ class JointCommand:
     status: Status
 
     def torque(self, joint_vel: Array) -> Array:
-        feedback = np.einsum("bij,bj->bi", self.damping, self.velocity - joint_vel)
-        torque = self.feedforward + feedback
+        error = np.subtract(self.velocity, joint_vel, order="F")  # the batch last in memory
+        feedback = np.einsum("bij,bj->bi", self.damping, error)
+        torque = np.add(self.feedforward, feedback, order="C")
         if (np.abs(torque) <= self.limit).all():
             return torque
         # Clipping one joint would bend the path, so all the feedback shrinks together.
@@ -60,7 +61,7 @@ class JointCommand:
         joint, scale = share.argmin(axis=1), np.minimum(share.min(axis=1, keepdims=True), 1)
         saturated = (np.abs(torque) > self.limit).any(axis=1)
         self.status.report(saturated, Limit.TORQUE, joint[saturated])
-        return np.clip(self.feedforward + scale * feedback, -self.limit, self.limit)
+        return np.add(self.feedforward, scale * feedback, order="C").clip(-self.limit, self.limit)
 
 
 def velocity_servo(

@@ -23,7 +23,7 @@ _MIN_DAMPING = 2e-3  # keeps a rank-deficient system solvable in float32
 _APPROACH = 10.0  # 1/s: a limit or a singularity is approached at this times its distance
 _LIMIT_MARGIN = 0.01  # of a joint's range, left unused at each end
 _GLANCING = 0.01  # clearance lost for each radian moved, below which motion is along the margin
-_WATCH = 0.06  # clearance above the stop at which the brake can first matter
+_STEEPEST = 0.5  # about the most clearance that the fastest joint loses in a radian
 
 
 @dataclass(kw_only=True)
@@ -93,10 +93,8 @@ class DampedLeastSquares:
         clearance = singularity.clearance(firm_solver)
         # Damping sets in beyond the stop, since it bends the path.
         onset = max(0.8 * self.settings.singularity_margin, 0.5 * self.settings.max_damping)
-        near = (clearance < max(self.settings.singularity_margin + _WATCH, onset)).nonzero()[0]
-        if len(near):
-            firm_solver = firm_solver.take(near, -1)
-            deep = near[clearance[near] < onset]
+        if len(deep := (clearance < onset).nonzero()[0]):
+            solver = solver.copy()  # the brake needs it undamped
             # It also grows with the step: a linear model is wrong for a long step near a fold.
             damping = self.settings.max_damping**2 + self._step(task[:, deep])
             damping *= 1 - (clearance[deep] / onset) ** 2
@@ -126,7 +124,11 @@ class DampedLeastSquares:
             status.brake[blocked] = able + (1 - able) * share
             status.report(blocked, Limit.JOINT_POSITION, shares.argmin(axis=0))
 
+        # Only those that could reach the stop soon are worth the cost of dJ/dt.
+        within_reach = _STEEPEST / self._approach * np.abs(velocity).max(axis=0)
+        near = (clearance < self.settings.singularity_margin + within_reach).nonzero()[0]
         if len(near):
+            firm_solver = firm_solver.take(near, -1)
             rows, moving = slice(None) if firm is None else firm, velocity.take(near, -1)
             rate = singularity.jacobian_rate(unscaled.take(near, -1), moving) * scale[:, None]
             closing = -singularity.clearance_rate(firm_solver, J[rows].take(near, -1), rate[rows])
@@ -135,7 +137,7 @@ class DampedLeastSquares:
             velocity[:, near] = moving * brake
             inside = clearance[near] < self.settings.singularity_margin / 2
             status.report(near[(brake < 1) | inside], Limit.SINGULARITY)
-        return velocity.T, status
+        return velocity.T.copy(), status  # in C order, which is the only one that engines take
 
     def _step(self, task: Array) -> Array:
         return 0.5 * self._dt * np.sqrt((task * task).sum(axis=0))

@@ -66,8 +66,9 @@ def integrate(quat: Array, rotvec: Array) -> Array:
 
 def pose_error(to_pos: Array, to_xyzw: Array, from_pos: Array, from_xyzw: Array) -> Array:
     """The world-frame twist, linear then angular, that leads from one pose to the other in 1 s."""
-    turn = to_rotvec(multiply(to_xyzw, conjugate(from_xyzw)))
-    return np.concatenate([to_pos - from_pos, turn], axis=-1)
+    # With the batch last in memory, numpy's inner loops run over it and not over three numbers.
+    turn = to_rotvec(multiply(np.asfortranarray(to_xyzw), conjugate(np.asfortranarray(from_xyzw))))
+    return np.concatenate([np.subtract(to_pos, from_pos, order="F"), turn], axis=-1)
 
 
 def twist_in_frame(frame_xyzw: Array, twist: Array) -> Array:

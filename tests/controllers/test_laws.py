@@ -88,6 +88,9 @@ def test_any_state_gives_a_command_within_all_limits(env, law):
     target = replace(at_rest(state, env.arms[0].home.joint_pos), twist=twists(1, 2000))
     command = law(limits)(state, target)
     assert (abs(command.torque(state.joint_vel)) <= limits.torque).all()
+    assert (
+        command.torque(state.joint_vel).flags.c_contiguous and command.velocity.flags.c_contiguous
+    )
     assert (abs(command.velocity) <= limits.speed * 1.0001).all()
     reached = state.joint_pos + 0.02 * command.velocity
     assert ((reached >= limits.lower) & (reached <= limits.upper)).all()

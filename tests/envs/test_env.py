@@ -3,6 +3,8 @@ import pytest
 from support import angle_between, drive, six_joints
 
 from motrix_workbench.controllers import rotations
+from motrix_workbench.deciders import make_decider
+from motrix_workbench.deciders.evaluation import run_episodes
 from motrix_workbench.envs import make
 from motrix_workbench.errors import InputError
 
@@ -150,3 +152,8 @@ def test_two_arms_move_separately(tmp_path, controller):
     start, log = env.state.obs.privileged, drive(env, [0, 0, 0.05, 0, 0, 0, 0.05], 1)
     np.testing.assert_allclose(log["ee_pos"][-1] - start["ee_pos"][0], [0, 0, 0.05], atol=1e-3)
     np.testing.assert_allclose(log["ee_pos_2"][-1] - start["ee_pos_2"][0], [0.05, 0, 0], atol=1e-3)
+
+
+def test_reach_goals_are_reachable_from_a_nearly_stretched_home(tmp_path):
+    env = make("reach", 40, **six_joints(tmp_path, base="", home="0 0.7 0.7 0 1.2 0"))
+    assert run_episodes(env, make_decider("policy", env), 150).success.all()

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -6,6 +7,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs.spaces import POSITION, Term
 from motrix_workbench.envs.task import Terms, reward
 from motrix_workbench.envs.tasks.common import GoalTask, closeness, length
+from motrix_workbench.envs.tasks.room import Room
 
 
 class Reach(GoalTask):
@@ -17,11 +19,17 @@ class Reach(GoalTask):
     policy_terms = ("tool_to_goal",)
 
     def reset(self, rng: np.random.Generator, dof_pos: Array) -> Terms:
-        """The goal is 7 to 17% of the arm's reach from the tool, in any direction."""
+        """The goal is 7 to 17% of the arm's reach from the tool, in any direction; less where
+        the arm could not go that far."""
         direction = rng.normal(size=(len(dof_pos), 3))
         distance = self.arm.spec.reach * rng.uniform(0.07, 0.17, len(dof_pos))
+        distance = np.minimum(distance, 0.9 * self._room.along(direction))
         offset = direction * (distance / length(direction))[:, None]
         return {"goal_pos": self.arm.home.ee_pos + offset}
+
+    @cached_property
+    def _room(self) -> Room:
+        return Room(self.env, 0.2 * self.arm.spec.reach)
 
     def observe(self, arms: Terms, dof_pos: Array, dof_vel: Array) -> Terms:
         goal = self.env.memory["goal_pos"]

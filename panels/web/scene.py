@@ -43,7 +43,8 @@ class Scene:
         """Sends only what differs from the last call."""
         with self._server.atomic():
             self._robot.show(frame.link_poses)
-            self._gizmos.show(frame, "no_gizmos" not in self._audience.overlays)
+            useful = "teleop" not in self._link.layout.unavailable
+            self._gizmos.show(frame, useful and "no_gizmos" not in self._audience.overlays)
             if time.monotonic() > self._overlays_due:
                 self._overlays_due = time.monotonic() + _OVERLAY_PERIOD
                 self._show_overlays(frame)

@@ -151,7 +151,7 @@ class ArmController:
                 if term.action_space.kind != "grip":
                     target = np.hstack([term.arm["target_pos"], term.arm["target_quat_xyzw"]])
                     actions[:, columns] = target[:, : term.action_space.shape[0]]
-        shadow.command(env, actions)
+        env.process(actions)
 
     def _command(self, dof_pos: Array, dof_vel: Array) -> RobotCommand:
         sim = self.env.sim

@@ -64,9 +64,7 @@ class Mpc:
         self.planner.close()
 
     def reset(self, env_ids: Sequence[int] | Array | None = None) -> None:
-        chosen = np.zeros(self.env.num_envs, bool)
-        if env_ids is None or len(env_ids):
-            chosen[slice(None) if env_ids is None else np.asarray(env_ids)] = True
+        chosen = self.env.mask(env_ids)
         self._wanted &= not chosen.any()
         if chosen.all():
             self._plan = self._view = None

@@ -1,22 +1,12 @@
-"""The two halves of `Env.step`, for an env whose physics happen in a robot or in another env."""
+"""Ending a step and a reset, for an env whose physics happen in a robot or in another env."""
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs import Env, State
 
 
-def command(env: Env, actions: Array) -> None:
-    """Run the action terms. Each arm's `command` then holds until the next control step."""
-    actions, memory = env.action_space.checked(actions, env.num_envs), env.memory
-    for term, columns in env.action_terms:
-        term.process(actions[:, columns])
-    memory["previous_action"], memory["action"] = memory["action"], actions
-
-
 def conclude(env: Env) -> State:
     """End a control step, in the state that `env.sim` was given."""
-    memory = env.memory
-    memory["tick"], memory["steps"] = memory["tick"] + 1, memory["steps"] + 1
-    env.sensors.remember(memory, env.sim.dof_pos, env.sim.dof_vel)
+    env.count_step(env.sim.dof_pos, env.sim.dof_vel)
     return env.refresh()
 
 

@@ -91,11 +91,16 @@ class Env:
         flat = [name + arm.suffix for arm in self.arms for name in ARM_POLICY_TERMS]
         self.policy_layout = FlatLayout({k: self.terms[k] for k in (*flat, *task.policy_terms)})
 
-    def reset(self, env_ids: Sequence[int] | Array | None = None, seed: int | None = None) -> State:
-        """Start new episodes, in all envs or in those given by index or by mask."""
+    def mask(self, env_ids: Sequence[int] | Array | None) -> Array:
+        """True for the envs given by index or by mask; None gives all."""
         chosen = np.zeros(self.num_envs, bool)
         if env_ids is None or len(env_ids):
             chosen[slice(None) if env_ids is None else np.asarray(env_ids)] = True
+        return chosen
+
+    def reset(self, env_ids: Sequence[int] | Array | None = None, seed: int | None = None) -> State:
+        """Start new episodes, in all envs or in those given by index or by mask."""
+        chosen = self.mask(env_ids)
         memory, resets = self.memory, int(self.memory.get("resets", [0])[0])
         if seed is not None:
             self.seed, resets, memory["tick"] = seed, 0, np.zeros(self.num_envs, np.int64)
@@ -127,19 +132,28 @@ class Env:
 
     def step(self, actions: Array) -> State:
         """Advance by `ctrl_dt`. Actions are (num_envs, *action_space.shape), and get clipped."""
-        actions, memory = self.action_space.checked(actions, self.num_envs), self.memory
-        for term, columns in self.action_terms:
-            term.process(actions[:, columns])
-        memory["previous_action"], memory["action"] = memory["action"], actions
+        self.process(actions)
         self.physics_step()
         self.sim.check()
-        memory["tick"], memory["steps"] = memory["tick"] + 1, memory["steps"] + 1
         dof_pos, dof_vel = self.sim.dof_pos, self.sim.dof_vel
-        self.sensors.remember(memory, dof_pos, dof_vel)
+        self.count_step(dof_pos, dof_vel)
         for arm in self.arms:
             arm.feel()
         self._sense(dof_pos, dof_vel, stepped=True)
         return self._conclude(dof_pos, dof_vel, stepped=True)
+
+    def process(self, actions: Array) -> None:
+        """Run the action terms. Each arm's `command` then holds until the next control step."""
+        actions, memory = self.action_space.checked(actions, self.num_envs), self.memory
+        for term, columns in self.action_terms:
+            term.process(actions[:, columns])
+        memory["previous_action"], memory["action"] = memory["action"], actions
+
+    def count_step(self, dof_pos: Array, dof_vel: Array) -> None:
+        """A control step has ended, in this state."""
+        memory = self.memory
+        memory["tick"], memory["steps"] = memory["tick"] + 1, memory["steps"] + 1
+        self.sensors.remember(memory, dof_pos, dof_vel)
 
     def physics_step(self) -> None:
         """One control step of physics. Override it for fast control that is no action term."""

@@ -1,7 +1,5 @@
 """An env with a clock and a past: every step and every edit becomes a moment."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
@@ -102,4 +100,4 @@ class Run:
 
     def start_recording(self, recorder: Recorder) -> None:
         self.recorder = recorder
-        recorder.write(replace(self.now(), events=()))
+        recorder.write(self.now())

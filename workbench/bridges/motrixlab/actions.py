@@ -113,7 +113,7 @@ class TaskSpaceAction(lab.ActionTerm):
         if not np.array_equal(sim.dof_pos, self._physics.dof_pos):  # somebody moved it since
             self._follower.update()
             self.arm_env.refresh()
-        shadow.command(self.arm_env, actions)
+        self.arm_env.process(actions)
         ctrl = sim.ctrl.copy()
         ctrl[:, self._joints] = self._joint_ctrl()
         return ctrl[:, self._route]

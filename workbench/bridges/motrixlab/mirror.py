@@ -130,9 +130,7 @@ class Mirror(Env):
         return actions
 
     def reset(self, env_ids: Sequence[int] | Array | None = None, seed: int | None = None) -> State:
-        chosen = np.zeros(self.num_envs, bool)
-        if env_ids is None or len(env_ids):
-            chosen[slice(None) if env_ids is None else np.asarray(env_ids)] = True
+        chosen = self.mask(env_ids)
         count = int(self.memory.get("resets", [0])[0]) if seed is None else 0
         self.hosted.reset(chosen, [self.seed if seed is None else seed, _RESETS, count])
         fresh = {_OUTPUT + name: rows for name, rows in self.hosted.outputs().items()}

@@ -6,23 +6,22 @@ An episode is a success if the task's rule holds for its stated time before the 
 """
 
 import time
-from collections.abc import Iterator
 from contextlib import closing
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
+from unittest.mock import patch
 
 import numpy as np
 import tyro
 
 from motrix_workbench.deciders import make_decider
 from motrix_workbench.deciders.mpc import Mpc, MpcSettings
-from motrix_workbench.deciders.mpc.mppi import improve
-from motrix_workbench.deciders.mpc.plan import Request
-from motrix_workbench.deciders.mpc.process import THREADS
+from motrix_workbench.deciders.mpc.mppi import explore
+from motrix_workbench.deciders.mpc.plan import Plan, Request
+from motrix_workbench.deciders.mpc.planner import Planner
 from motrix_workbench.deciders.mpc.rollouts import Rollouts
 from motrix_workbench.envs import Env, make
-from motrix_workbench.sim.threads import use_threads
 
 Part = Literal["policy", "lockstep", "realtime", "rollouts"]
 LOCKSTEP_BATCH = 5  # a batch runs until its last success, so a large one wastes plans
@@ -81,49 +80,56 @@ def realtime(episodes: int, **options: Any) -> str:
     return f"{summary(np.concatenate(times))}, {rate:.1f} plans/s, ticks {late:.1f} ms late at p99"
 
 
-def requests(env: Env, rollouts: Rollouts, samples: int) -> Iterator[Request]:
-    """Those of the first two seconds of an episode that MPC drives."""
-    plan = None
-    for tick in range(0, 100, 2):
-        request = Request(
-            time=tick * env.ctrl_dt,
-            snapshot=env.snapshot(),
-            controller=env.controller,
-            revision=0,
-            env_settings=env.settings.values(),
-            settings=MpcSettings(samples=samples),
-            previous=plan,
-            delay=0.0,
-            seed=(tick,),
-        )
-        yield request
-        plan = improve(rollouts, request)
-        for action in plan.actions(request.time + env.ctrl_dt * np.array([0.5, 1.5]))[0]:
-            env.step(action[None])
+class TimedPlanner(Planner):
+    """Times each plan from request to answer, and then the engine alone on the same worlds."""
+
+    def __init__(self, source: dict[str, Any]):
+        super().__init__(source, background=True)
+        self.twin, self.rows = Rollouts(source), []
+
+    def send(self, request: Request) -> None:
+        self.request, start = request, time.perf_counter()
+        super().send(request)
+        self.plan = super().receive()
+        planning = time.perf_counter() - start
+        self.rows.append((request.settings.samples, planning, *self.bare(request)))
+
+    def has_news(self) -> bool:
+        return True
+
+    def receive(self) -> Plan | None:
+        return self.plan
+
+    def bare(self, request: Request) -> tuple[float, int]:
+        """Seconds and world-steps of `step_n` on all cores, from the start of each action."""
+        self.twin.start(request, request.settings.samples)
+        env, states, seconds = self.twin.env, [], 0.0
+        with patch.object(
+            env, "substep", lambda: (states.append(env.sim.snapshot()), env.sim.step())
+        ):
+            explore(self.twin, request)
+        for state in states[:: env.substeps]:
+            env.sim.restore(state)
+            env.sim.data.actuator_ctrls = env.sim.ctrl
+            start = time.perf_counter()
+            env.scene.model.step_n(env.sim.data, env.substeps)
+            seconds += time.perf_counter() - start
+        return seconds, len(states) * env.num_envs
 
 
-def rollouts(samples: int, **options: Any) -> str:
-    """Whole plans, against the engine alone replaying the same states and torques."""
+def rollouts(budget: float, **options: Any) -> str:
+    """Over the first four seconds of an episode that MPC drives."""
     env = make(**options)
-    twin, planning, bare, world_steps = Rollouts(env.source), 0.0, 0.0, 0
-    for request in requests(env, twin, samples):
-        twin.start(request)
-        sim, torques = twin.env.sim, []
-        first, step = sim.snapshot(), sim.step
-        sim.step = lambda: (torques.append(sim.ctrl.copy()), step())  # noqa: B023
-        improve(twin, request)
-        del sim.step
-
-        start = time.perf_counter()
-        improve(twin, request)
-        planning += time.perf_counter() - start
-        sim.restore(first)
-        start = time.perf_counter()
-        for sim.data.actuator_ctrls in torques:
-            twin.env.scene.model.step(sim.data)
-        bare += time.perf_counter() - start
-        world_steps += len(torques) * sim.num_worlds
-    return f"{world_steps / planning:,.0f} world-steps/s, {bare / planning:.0%} of the bare engine"
+    with closing(Mpc(env, settings=MpcSettings(budget=budget))) as mpc:
+        mpc.planner.close()
+        mpc.planner = timed = TimedPlanner(env.source)
+        mpc.wait_ready()
+        for _ in range(100):
+            actions = mpc.act(env.state.obs)
+            env.step(actions), env.step(actions)
+    samples, planning, bare, world_steps = np.mean(timed.rows, axis=0)
+    rate = f"{world_steps / planning:,.0f} world-steps/s"
+    return f"{samples:.0f} candidates, {rate}, {bare / planning:.0%} of the bare engine"
 
 
 def main(
@@ -134,22 +140,18 @@ def main(
     episodes: int | None = None,
     seed: int = 7000,
     robot: Path | None = None,
-    threads: int = THREADS,
-    samples: int = MpcSettings.samples,
+    budget: float = MpcSettings.budget,
 ) -> None:
     """Measure the deciders.
 
     Args:
         episodes: For each row. The default is 200 for a policy and 30 for MPC.
         seed: The default was used in neither training nor tuning.
-        threads: The engine's, for `rollouts`. The default is the planner's in real time.
-        samples: MPC's, for `rollouts`.
+        budget: MPC's, for `rollouts`. With 0 it tries as many candidates as in lock-step.
     """
-    if "rollouts" in parts:
-        use_threads(threads)
     measures = {"policy": policy, "lockstep": lockstep, "realtime": realtime, "rollouts": rollouts}
     for part, task, controller in product(parts, tasks, controllers):
-        count = samples if part == "rollouts" else episodes or (200 if part == "policy" else 30)
+        count = budget if part == "rollouts" else episodes or (200 if part == "policy" else 30)
         result = measures[part](count, name=task, controller=controller, seed=seed, robot=robot)
         print(f"{part:9}{task:6}{controller:4}{result}", flush=True)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # Below this batch size the cost of each numpy call outweighs LAPACK's cost for each matrix.
-_SMALL_BATCH = 32
+_SMALL_BATCH = 64
 
 # glibc gives large freed blocks back to the system, until it has freed a larger one. Without this,
 # a big batch's temporaries are paged in anew at every step, which takes as long as the arithmetic.

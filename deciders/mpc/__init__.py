@@ -1,4 +1,4 @@
-"""Sampling MPC that plans in a process of its own."""
+"""Sampling MPC that plans in processes of its own."""
 
 from motrix_workbench.deciders.mpc.decider import Mpc
 from motrix_workbench.deciders.mpc.settings import MpcSettings

@@ -10,8 +10,9 @@ import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.base import still
+from motrix_workbench.deciders.mpc.budget import Budget
 from motrix_workbench.deciders.mpc.plan import Plan, Request
-from motrix_workbench.deciders.mpc.process import PlannerProcess
+from motrix_workbench.deciders.mpc.planner import Planner
 from motrix_workbench.deciders.mpc.settings import MpcSettings
 from motrix_workbench.diagnostics.views import PlanView
 from motrix_workbench.envs import Env, Observation
@@ -39,8 +40,9 @@ class Mpc:
     ):
         self.env, self.settings, self._seed = env, settings or MpcSettings(), seed
         self.settings.lockstep |= lockstep
-        self.planner = PlannerProcess(env.source, background=not lockstep)
+        self.planner = Planner(env.source, background=not lockstep)
         self.plan_age = 0.0  # s since the state that the plan started from, or of waiting for one
+        self._budget = Budget(self.settings)
         self._plan: Plan | None = None
         self._view: PlanView | None = None
         self._arrivals: deque[float] = deque(maxlen=20)
@@ -109,10 +111,17 @@ class Mpc:
         if plan is None or not self._wanted:
             return
         self._plan, self._delay = plan, now - plan.time
+        self._budget.spend(plan.seconds)
         self._arrivals.append(time.perf_counter())
         span = self._arrivals[-1] - self._arrivals[0]
         rate = (len(self._arrivals) - 1) / span if span else 0.0
-        self._view = PlanView(candidates=plan.paths, best=plan.paths[0], age=self._delay, rate=rate)
+        self._view = PlanView(
+            candidates=plan.paths,
+            best=plan.paths[0],
+            age=self._delay,
+            rate=rate,
+            samples=plan.samples,
+        )
 
     def _request(self, now: float) -> Request:
         env, settings = self.env, self.settings
@@ -122,7 +131,7 @@ class Mpc:
             controller=_controller(env),
             revision=id(type(env.action_terms[0][0])),
             env_settings=env.settings.values(),
-            settings=settings,
+            settings=replace(settings, samples=self._budget.samples),
             previous=self._plan,
             delay=0.0 if settings.lockstep else min(self._delay, settings.horizon / 3),
             seed=(self._seed, int(env.memory["tick"][0])),

@@ -1,5 +1,8 @@
 """Model predictive path integral control over spline knots. It knows nothing about any task."""
 
+import time
+from dataclasses import dataclass
+
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
@@ -11,12 +14,24 @@ from motrix_workbench.deciders.mpc.rollouts import Rollouts
 _VARIATION = {"m/s": (0.85, 1.0), "rad/s": (0.6, 0.5), "": (0.6, 2.0)}
 _SMALLEST = 0.1  # of the noise: small variations settle on a goal that large ones find
 _ACTION_COST = 0.05  # reward a second, at top speed on one axis; axes that do not matter go to zero
-_SHOWN = 16  # candidates whose paths are drawn
+_SHOWN = 8  # candidates of each share whose paths are drawn
 
 
-def improve(rollouts: Rollouts, request: Request) -> Plan:
-    """One iteration: vary the previous plan, try each variation, and blend the best."""
-    rollouts.start(request)
+@dataclass(frozen=True, kw_only=True)
+class Trials:
+    """Some of a plan's candidates, and how they did. Arrays begin with (envs, candidates)."""
+
+    knot_times: Array  # (knots,)
+    knots: Array
+    scores: Array
+    failed: Array
+    paths: Array  # (some candidates, steps, 3) of the first env's tool, best first
+    seconds: float
+
+
+def explore(rollouts: Rollouts, request: Request, share: slice = slice(None)) -> Trials:
+    """Vary the previous plan, and try a share of the variations."""
+    rollouts.start(request, len(range(request.settings.samples)[share]))
     settings, previous, space = request.settings, request.previous, rollouts.env.action_space
     num_envs, units = len(request.snapshot["dof_pos"]), np.array(space.units)
     top = (space.high * np.where(units == "", 1, settings.speed)).astype(np.float32)
@@ -28,19 +43,44 @@ def improve(rollouts: Rollouts, request: Request) -> Plan:
         nominal = previous.actions(knot_times) / top
 
     rng = np.random.default_rng(request.seed)
-    knots = _candidates(rng, nominal, units, settings.samples, settings.noise)
+    knots = _candidates(rng, nominal, units, settings.samples, settings.noise)[:, share]
     actions = interpolation(times, knot_times) @ knots * top
     if previous and request.delay:  # it goes on driving until this plan arrives
-        share = np.clip(request.delay / STEP - np.arange(len(times)), 0, 1)[:, None]
-        actions += share * (previous.actions(times)[:, None] - actions)
+        still_driving = np.clip(request.delay / STEP - np.arange(len(times)), 0, 1)[:, None]
+        actions += still_driving * (previous.actions(times)[:, None] - actions)
+    started = time.perf_counter()
     rewards, failed, paths = rollouts.run(actions.reshape(-1, *actions.shape[2:]))
+    seconds = time.perf_counter() - started
 
     scores = rewards.reshape(num_envs, -1) - _ACTION_COST * np.square(knots).mean(2).sum(2)
-    scores -= failed.reshape(num_envs, -1) * np.ptp(scores, axis=1, keepdims=True)
-    blend = np.einsum("es,eska->eka", _weights(scores, settings.temperature), knots)
-    ranks = np.linspace(0, settings.samples - 1, min(_SHOWN, settings.samples)).astype(int)
-    shown = paths[np.argsort(-scores[0])[ranks]]
-    return Plan(time=request.time, knot_times=knot_times, knots=blend * top, paths=shown)
+    failed, count = failed.reshape(num_envs, -1), knots.shape[1]
+    ranks = np.linspace(0, count - 1, min(_SHOWN, count)).astype(int)
+    return Trials(
+        knot_times=knot_times,
+        knots=knots * top,
+        scores=scores,
+        failed=failed,
+        paths=paths[np.lexsort((-scores[0], failed[0]))[ranks]],
+        seconds=seconds,
+    )
+
+
+def blend(request: Request, shares: list[Trials]) -> Plan:
+    """The mean of all candidates, weighted towards the best."""
+    shares = sorted(shares, key=lambda trials: -trials.scores[0].max())
+    knots, scores, failed = (
+        np.concatenate([getattr(trials, name) for trials in shares], axis=1)
+        for name in ("knots", "scores", "failed")
+    )
+    scores -= failed * np.ptp(scores, axis=1, keepdims=True)
+    return Plan(
+        time=request.time,
+        knot_times=shares[0].knot_times,
+        knots=np.einsum("es,eska->eka", _weights(scores, request.settings.temperature), knots),
+        paths=np.concatenate([trials.paths for trials in shares]),
+        samples=scores.shape[1],
+        seconds=max(trials.seconds for trials in shares),
+    )
 
 
 def _candidates(

@@ -22,7 +22,9 @@ class Plan:
     time: float  # s on the env's clock, of the state that it started from
     knot_times: Array  # (knots,) on that clock
     knots: Array  # (envs, knots, action)
-    paths: Array  # (some candidates, steps, 3) of the first env's tool, best first
+    paths: Array  # (some candidates, steps, 3) of the first env's tool, the best one first
+    samples: int  # the candidates that were tried
+    seconds: float  # of real time that their rollouts took
 
     def actions(self, times: Array) -> Array:
         """(envs, times, action)"""

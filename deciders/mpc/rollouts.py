@@ -7,8 +7,6 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.mpc.plan import STEP, Request
 from motrix_workbench.envs import make
-from motrix_workbench.envs.factory import MAX_ENVS
-from motrix_workbench.errors import InputError
 
 SIM_DT = 0.015
 # The planner foresees no shove, and its model has none of the faults that the user injects.
@@ -21,12 +19,11 @@ class Rollouts:
     def __init__(self, source: dict[str, Any]):
         self.env = make(**source, ctrl_dt=STEP, sim_dt=SIM_DT, exact=False)
         self._controller: tuple[Any, int] | None = None
+        self._settings: dict[str, Any] = {}
 
-    def start(self, request: Request) -> None:
-        """Put `samples` copies of each env in the requested state."""
-        env, worlds = self.env, len(request.snapshot["dof_pos"]) * request.settings.samples
-        if worlds > MAX_ENVS:
-            raise InputError(f"envs × mpc.samples must be at most {MAX_ENVS}, not {worlds}")
+    def start(self, request: Request, copies: int) -> None:
+        """Put that many copies of each env in the requested state."""
+        env, worlds = self.env, len(request.snapshot["dof_pos"]) * copies
         if worlds != env.num_envs:  # on the same scene: loading a robot again takes seconds
             env = self.env = type(env)(
                 env.scene, type(env.task), num_envs=worlds, ctrl_dt=STEP, exact=False
@@ -34,16 +31,13 @@ class Rollouts:
             self._controller = None
         if (request.controller, request.revision) != self._controller:
             env.set_controller(request.controller)
-            self._controller = request.controller, request.revision
-        env.settings.update(
-            {
-                name: value
-                for name, value in request.env_settings.items()
-                if name in env.settings.tunables
-                and not name.startswith("faults.")
-                and value != env.settings[name]
-            }
-        )
+            self._controller, self._settings = (request.controller, request.revision), {}
+        if request.env_settings != self._settings:
+            self._settings = request.env_settings
+            known = env.settings.tunables.keys() & self._settings
+            env.settings.update(
+                {k: self._settings[k] for k in known if not k.startswith("faults.")}
+            )
         env.restore({k: rows for k, rows in request.snapshot.items() if k not in _UNKNOWN})
 
     def run(self, actions: Array) -> tuple[Array, Array, Array]:

@@ -83,7 +83,8 @@ class Status(Pane):
         if frame.loading:
             line += [_GAP, Span(f"loading {_short(frame.loading)}…", look.WARN)]
         if plan := frame.views.plan:
-            line += [_GAP, Span(f"plan {plan.age * 1e3:3.0f} ms old, {plan.rate:2.0f} Hz")]
+            pace = f"{plan.rate:2.0f} Hz × {plan.samples}"
+            line += [_GAP, Span(f"plan {plan.age * 1e3:3.0f} ms old, {pace}")]
         if frame.driver:
             verb, style = ("takes over", look.WARN) if frame.takeover else ("drives", look.ACCENT)
             line += [_GAP, Span(f"◆ {frame.driver} {verb}", style)]

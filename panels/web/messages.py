@@ -105,7 +105,7 @@ def frame_sections(frame: Frame) -> dict[str, object]:
             for view in views.jacobian or ()
         ],
         "check": views.check,
-        "plan": views.plan and _only(views.plan, "age rate"),
+        "plan": views.plan and _only(views.plan, "age rate samples"),
         "slice": views.reachability and views.reachability.progress,
     }
 

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from motrix_workbench.deciders.mpc import Mpc, MpcSettings
+from motrix_workbench.deciders.mpc.budget import Budget
 from motrix_workbench.envs import make
 from motrix_workbench.envs.tasks.reach import Reach
 from motrix_workbench.errors import InputError, WorkbenchError
@@ -132,11 +133,11 @@ def test_a_slow_planner_shows_its_age_never_blocks_and_works_in_lockstep(user):
     env = make(f"{user}:Slow")
     with closing(Mpc(env)) as mpc:
         mpc.wait_ready()
-        os.kill(mpc.planner.pid, signal.SIGSTOP)
+        os.kill(mpc.planner.pids[1], signal.SIGSTOP)
         assert not run(env, mpc, 15).any()
         assert mpc.stale and mpc.plan_age == pytest.approx(0.28)
 
-        os.kill(mpc.planner.pid, signal.SIGCONT)
+        os.kill(mpc.planner.pids[1], signal.SIGCONT)
         eventually(lambda: not run(env, mpc, 1).any() and mpc.view())
         assert mpc.stale and mpc.view().age > 0.28
 
@@ -160,12 +161,39 @@ def test_reaches_without_waiting_and_forgets_its_plan_after_a_rewind():
         assert not mpc.act(env.state.obs).any() and mpc.view() is None
 
 
-@pytest.mark.parametrize("lockstep", [False, True])
-def test_a_killed_planner_is_an_error(lockstep):
+def test_candidates_grow_to_fill_the_budget_and_shrink_at_an_overrun():
+    settings = MpcSettings(budget=0.04)
+    budget = Budget(settings)
+
+    def settle(each, plans):
+        for _ in range(plans):
+            budget.spend(0.008 + each * budget.samples)
+        return 0.008 + each * budget.samples
+
+    assert 0.035 < settle(1e-4, 60) <= 0.04
+    assert 0.03 < settle(3e-4, 6) < 0.042
+    settle(1e-2, 4)
+    assert budget.samples == settings.samples
+    settle(0, 60)
+    assert budget.samples == 1024
+    settings.lockstep = True
+    assert budget.samples == settings.samples
+
+
+def test_real_time_plans_use_the_budget():
+    env = make("reach")
+    with closing(Mpc(env, settings=MpcSettings(samples=8, budget=0.1))) as mpc:
+        eventually(lambda: run(env, mpc, 1).size and mpc.view() and mpc.view().samples > 8)
+        mpc.settings.budget = 0
+        eventually(lambda: run(env, mpc, 1).size and mpc.view().samples == 8)
+
+
+@pytest.mark.parametrize(("lockstep", "victim"), [(False, 0), (True, 1)])
+def test_a_killed_planner_is_an_error(lockstep, victim):
     env = make("reach")
     with closing(Mpc(env, lockstep)) as mpc:
         mpc.wait_ready()
-        psutil.Process(mpc.planner.pid).kill()
+        psutil.Process(mpc.planner.pids[victim]).kill()
         with pytest.raises(WorkbenchError, match="planner's process"):
             eventually(lambda: mpc.act(env.state.obs) is None)
 
@@ -196,17 +224,17 @@ def test_the_planner_ends_with_its_parent():
     script = (
         "from motrix_workbench.deciders.mpc import Mpc;"
         "from motrix_workbench.envs import make;"
-        "mpc = Mpc(make()); print(mpc.planner.pid, flush=True); input()"
+        "mpc = Mpc(make()); print(*mpc.planner.pids, flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as parent:
-        planner = psutil.Process(int(parent.stdout.readline()))
+        planners = [psutil.Process(int(pid)) for pid in parent.stdout.readline().split()]
         parent.kill()
 
-    def gone():
+    def gone(planner):
         try:
             return planner.status() == psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return True
 
-    eventually(gone)
+    eventually(lambda: all(map(gone, planners)))

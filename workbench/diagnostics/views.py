@@ -89,6 +89,7 @@ class PlanView:
     best: Array  # (steps, 3)
     age: float  # s since the state that the plan started from
     rate: float  # plans a second
+    samples: int  # candidates tried
 
 
 @dataclass(frozen=True, kw_only=True)

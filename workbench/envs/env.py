@@ -134,8 +134,8 @@ class Env:
         """Advance by `ctrl_dt`. Actions are (num_envs, *action_space.shape), and get clipped."""
         self.process(actions)
         self.physics_step()
-        self.sim.check()
         dof_pos, dof_vel = self.sim.dof_pos, self.sim.dof_vel
+        self.sim.check(dof_vel)
         self.count_step(dof_pos, dof_vel)
         for arm in self.arms:
             arm.feel()

@@ -74,9 +74,9 @@ class Simulation:
         self.data.set_dof_pos(engine_array(dof_pos), self._model)
         self.data.set_dof_vel(engine_array(dof_vel))
 
-    def check(self) -> None:
+    def check(self, dof_vel: Array) -> None:
         """The engine often carries on with NaN, or at absurd speeds, in silence."""
-        sane = np.abs(self.dof_vel) < _MAX_SPEED
+        sane = np.abs(dof_vel) < _MAX_SPEED
         if not sane.all():
             self._spoiled = True
             dof = int(np.argmin(sane.all(axis=0)))

@@ -72,9 +72,8 @@ export function statusLine() {
   });
   on("pad", (frame) => setText(pad, frame?.note ?? ""));
   on("plan", (view) => {
-    const figures =
-      view && `plan ${(1000 * view.age).toFixed(0)} ms old · ${number(view.rate, 2)} Hz`;
-    setText(plan, figures ?? "");
+    const age = view && `plan ${(1000 * view.age).toFixed(0)} ms old`;
+    setText(plan, view ? `${age} · ${number(view.rate, 2)} Hz · ${view.samples} tried` : "");
   });
   return line;
 }

@@ -4,6 +4,7 @@ The engine never releases the GIL, so a thread would stall the loop. And a singl
 leave all cores but one idle during its Python, which takes as long as a few dozen worlds' physics.
 """
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -135,6 +136,7 @@ def _take_cores(share: slice, background: bool) -> None:
 
 
 def _answer(connection: Connection, rollouts: Rollouts, share: slice) -> None:
+    gc.freeze()  # later collections then pass over little but the twin
     connection.send(None)
     while True:
         request, trials = connection.recv(), None

@@ -1,5 +1,6 @@
 """Candidates tried in a twin of the env, through its action term and on its task's reward."""
 
+import gc
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,9 @@ class Rollouts:
 
     def start(self, request: Request, copies: int) -> None:
         """Put that many copies of each env in the requested state."""
-        env, worlds = self.env, len(request.snapshot["dof_pos"]) * copies
-        if worlds != env.num_envs:  # on the same scene: loading a robot again takes seconds
-            env = self.env = type(env)(
-                env.scene, type(env.task), num_envs=worlds, ctrl_dt=STEP, exact=False
-            )
-            self._controller = None
+        if (worlds := len(request.snapshot["dof_pos"]) * copies) != self.env.num_envs:
+            self._resize(worlds)
+        env = self.env
         if (request.controller, request.revision) != self._controller:
             env.set_controller(request.controller)
             self._controller, self._settings = (request.controller, request.revision), {}
@@ -47,3 +45,11 @@ class Rollouts:
         rewards = np.mean([state.task_reward for state in states[1:]], axis=0) / STEP
         failed = np.any([state.terminated for state in states], axis=0)
         return rewards, failed, np.stack([s.obs.privileged["ee_pos"] for s in states], axis=1)
+
+    def _resize(self, worlds: int) -> None:
+        """On the same scene: loading a robot again takes seconds."""
+        build, scene, task = type(self.env), self.env.scene, type(self.env.task)
+        del self.env
+        gc.collect()  # which gives its worlds back to the scene
+        self.env = build(scene, task, num_envs=worlds, ctrl_dt=STEP, exact=False)
+        self._controller = None

@@ -2,11 +2,13 @@ import logging
 
 import mujoco
 import numpy as np
+import psutil
 import pytest
 from support import drive, six_joints
 
 from motrix_workbench.envs import make
 from motrix_workbench.errors import SimulationError
+from motrix_workbench.sim.simulation import Simulation
 
 
 def assert_agrees_with_mujoco(path, terms, row):
@@ -89,3 +91,23 @@ def test_a_shove_is_in_the_world_frame():
     env.shove("cube", np.array([0, 0, 20 * mass]))
     risen = drive(env, seconds=0.1)["object_pos"][-1] - start
     np.testing.assert_allclose(risen, [0, 0, (20 - 9.81) * 0.1**2 / 2], atol=4e-3)
+
+
+def test_a_scene_lends_its_worlds_again_as_good_as_new():
+    scene = make("lift").scene
+
+    def fall(count, payload=0.0):
+        sim = Simulation(scene, count)
+        sim.payload = payload
+        sim.set_state(scene.home_pos)
+        for _ in range(20):
+            sim.step()
+        return sim.dof_pos
+
+    fresh = fall(3)
+    assert not np.array_equal(fall(2000, payload=2.0)[:3], fresh)
+    before = psutil.Process().memory_info().rss
+    for count in range(1900, 1910):
+        Simulation(scene, count)
+    assert psutil.Process().memory_info().rss - before < 20e6  # the engine would keep 90 MB
+    np.testing.assert_array_equal(fall(500), np.tile(fresh[0], (500, 1)))

@@ -11,6 +11,7 @@ from motrix_workbench.errors import ModelError
 from motrix_workbench.sim.engine import chatter, failures_as, ik, msd, mx
 from motrix_workbench.sim.loading.tree import collides
 from motrix_workbench.sim.robot import Arm, Robot
+from motrix_workbench.sim.worlds import WorldPool
 
 GROUND = "(ground)"  # the link that holds the world's own shapes when contacts are sensed
 CONTACTS_PER_SENSOR = 8
@@ -76,6 +77,7 @@ class Scene:
             self.model = model = world.build()  # type: ignore[attr-defined]
             model.reports.contact_forces = True
             self.chains = tuple(Chain(model, arm) for arm in robot.arms)
+        self.worlds = WorldPool(model)
         self.link_names = tuple(str(name) for name in model.link_names)
         self.free_bodies = {
             str(body.base_link.name): FreeBody(

@@ -7,7 +7,7 @@ import numpy as np
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.errors import SimulationError
-from motrix_workbench.sim.engine import failures_as, mx
+from motrix_workbench.sim.engine import failures_as
 from motrix_workbench.sim.scene import CONTACTS_PER_SENSOR, GROUND, Chain, Scene
 
 _MAX_SPEED = 1e3  # m/s or rad/s: nothing real is this fast
@@ -26,8 +26,7 @@ class Simulation:
         self.ctrl = np.tile(scene.home_ctrl, (num_worlds, 1))  # applied at each step
         self.payload = 0.0  # kg at each tool point; it takes effect at the next `set_state`
         self._model = scene.model
-        self.data = mx.SceneData(self._model, batch=[num_worlds])
-        self._spoiled = False
+        self.data, self._loan = scene.worlds.lend(num_worlds, self)
         self.set_state(scene.home_pos)
 
     @property
@@ -41,8 +40,8 @@ class Simulation:
 
     def set_state(self, dof_pos: Array, dof_vel: Array | None = None) -> None:
         """A single row goes to all worlds."""
-        if self._spoiled:  # after some panics the engine's data never works again
-            self.data, self._spoiled = mx.SceneData(self._model, batch=[self.num_worlds]), False
+        if not self._loan.alive:
+            self.data, self._loan = self.scene.worlds.lend(self.num_worlds, self)
         if dof_vel is None:
             dof_vel = np.zeros(self._model.num_dof_vel)
         pos, vel = (engine_array(x[0] if x.shape[:-1] == (1,) else x) for x in (dof_pos, dof_vel))
@@ -63,7 +62,7 @@ class Simulation:
             self.data.actuator_ctrls = self.ctrl
             self._model.step(self.data)
         except BaseException:  # entering the context only now keeps it off the hot path
-            self._spoiled = True
+            self._loan.detach()  # after some panics the engine's data never works again
             with failures_as(SimulationError, "the simulation diverged"):
                 raise
 
@@ -78,7 +77,6 @@ class Simulation:
         """The engine often carries on with NaN, or at absurd speeds, in silence."""
         sane = np.abs(dof_vel) < _MAX_SPEED
         if not sane.all():
-            self._spoiled = True
             dof = int(np.argmin(sane.all(axis=0)))
             owners = {j.dof_vel_index: j.name for j in self._model.joints}
             owners |= {body.vel_index.start: name for name, body in self.scene.free_bodies.items()}

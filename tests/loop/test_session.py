@@ -144,9 +144,13 @@ def test_history_is_bounded_keeps_spikes_and_the_abandoned_branch():
     for tick in range(5000):
         history.append(tick / 10, np.array([tick == 4321]))
     times, values = history.between(["a", "unknown"], 0, 500)
-    assert 1200 <= len(times) <= 2400 and np.isnan(values[:, 1]).all()
+    assert np.array_equal(times, np.arange(3800, 5000) / 10) and np.isnan(values[:, 1]).all()
     few_times, few = decimate(times, values[:, :1], 50)
     assert len(few) == len(few_times) <= 50 and few.max() == 1
     history.append(430.0, np.array([2]))
     assert history.between(["a"], 429.95, 500)[1].tolist() == [[2]]
     assert history.abandoned.between(["a"], 0, 500)[1].max() == 1
+    history.rename(["b", "a"])
+    history.append(430.1, np.array([3, 4]))
+    newest = history.between(["a", "b"], 429.95, 500)[1]
+    np.testing.assert_array_equal(newest, [[2, np.nan], [4, 3]])

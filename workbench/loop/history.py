@@ -11,63 +11,62 @@ SECONDS = 120
 
 
 class History:
-    """Bounded in memory, and safe to read from any thread."""
+    """A ring that takes all of its memory at the start. Any thread may read it."""
 
-    def __init__(self, names: Sequence[str] = (), dt: float = 0.02):
+    def __init__(self, names: Sequence[str] = (), dt: float = 0.02, rows: int | None = None):
         self.generation = 0  # changes whenever anything but an append happens
         self.abandoned: History | None = None  # the branch that the last rewind left
         self._dt, self._lock = dt, threading.Lock()
         self._columns = {name: i for i, name in enumerate(names)}
-        self._capacity = round(SECONDS / dt)
-        self._times: Array = np.empty(2 * self._capacity)
-        self._values: Array = np.empty((2 * self._capacity, len(names)), np.float32)
-        self._count = 0
+        self._times: Array = np.zeros(rows or round(SECONDS / dt))
+        self._values: Array = np.full((len(self._times), len(names)), np.nan, np.float32)
+        self._first = self._end = 0  # counts of rows, which wrap around the arrays
 
     def rename(self, names: Sequence[str]) -> None:
         """Take a new list of signals, and keep the past of those that stay."""
         with self._lock:
-            values = np.empty((len(self._values), len(names)), np.float32)
-            values[: self._count] = self._select(slice(self._count), names)
-            self._values, self._columns = values, {name: i for i, name in enumerate(names)}
+            if list(names) != list(self._columns):
+                self._values = self._select(np.arange(len(self._times)), names)
+                self._columns = {name: i for i, name in enumerate(names)}
             self.generation += 1
 
     def append(self, time: float, values: Array) -> None:
         with self._lock:
-            if self._count and time <= self._times[self._count - 1]:
+            size = len(self._times)
+            if self._end > self._first and time <= self._times[(self._end - 1) % size]:
                 self._rewind(time)
-            if self._count == len(self._times):
-                self._count = keep = self._capacity
-                self._times[:keep], self._values[:keep] = self._times[keep:], self._values[keep:]
-            self._times[self._count], self._values[self._count] = time, values
-            self._count += 1
+            self._times[self._end % size], self._values[self._end % size] = time, values
+            self._end += 1
+            self._first = max(self._first, self._end - size)
 
     def replace(self, times: Array, values: Array) -> None:
         with self._lock:
-            self._count, self.abandoned = len(times), None
-            self._times[: self._count], self._values[: self._count] = times, values
+            count = min(len(times), len(self._times))
+            self._times[:count], self._values[:count] = times[-count:], values[-count:]
+            self._first, self._end, self.abandoned = 0, count, None
             self.generation += 1
 
     def between(self, names: Sequence[str], start: float, end: float) -> tuple[Array, Array]:
         """Times in (start, end] and values (times, names); NaN where a signal was not measured."""
         with self._lock:
-            rows = slice(*np.searchsorted(self._times[: self._count], [start, end], "right"))
-            return self._times[rows].copy(), self._select(rows, names)
+            rows = self._rows(start, end)
+            return self._times[rows], self._select(rows, names)
 
-    def _select(self, rows: slice, names: Sequence[str]) -> Array:
-        block = self._values[rows]
-        selected = np.full((len(block), len(names)), np.nan, np.float32)
-        for i, name in enumerate(names):
-            if name in self._columns:
-                selected[:, i] = block[:, self._columns[name]]
+    def _rows(self, start: float, end: float) -> Array:
+        rows = np.arange(self._first, self._end) % len(self._times)
+        return rows[slice(*np.searchsorted(self._times[rows], [start, end], "right"))]
+
+    def _select(self, rows: Array, names: Sequence[str]) -> Array:
+        columns = np.array([self._columns.get(name, -1) for name in names], int)
+        selected = self._values[np.ix_(rows, columns)]
+        selected[:, columns < 0] = np.nan
         return selected
 
     def _rewind(self, time: float) -> None:
-        cut = int(np.searchsorted(self._times[: self._count], time - self._dt / 2))
-        branch = History(list(self._columns), self._dt)
-        branch._times = self._times[cut : self._count].copy()
-        branch._values = self._values[cut : self._count].copy()
-        branch._count = self._count - cut
-        self.abandoned, self._count = branch, cut
+        rows = self._rows(time - self._dt / 2, np.inf)
+        self.abandoned = History(list(self._columns), self._dt, len(rows))
+        self.abandoned.replace(self._times[rows], self._values[rows])
+        self._end -= len(rows)
         self.generation += 1
 
 

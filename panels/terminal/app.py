@@ -30,7 +30,7 @@ _CELLS_A_SECOND = 80_000  # a larger screen is redrawn less often, and so costs 
 def run(link: Link, url: str) -> None:
     """Show the workbench until the user quits, a signal arrives or the link closes."""
     stop = threading.Event()
-    with tty.signals_setting(stop), tty.reserved(Path(log_path())):
+    with tty.signals_setting(stop), tty.restored_if_killed(), tty.reserved(Path(log_path())):
         app = TerminalApp(link, url, stop)
         app.call_after_refresh(gc.freeze)  # a full collection would stall the page's threads
         app.run()

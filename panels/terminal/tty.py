@@ -3,12 +3,18 @@
 import io
 import os
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+
+# What Textual changes: reports of mouse, paste, size and focus; wrap, screen and cursor; keys.
+_MODES_AT_REST = "1000l 1003l 1015l 1006l 1016l 2004l 2048l 1004l 2026l 7h 1049l 25h"
+_UNDO_MODES = "\x1b[<u" + "".join(f"\x1b[?{mode}" for mode in _MODES_AT_REST.split())
+_RESTORE_AT_END_OF_INPUT = 'trap "" INT TERM HUP; read -r _; stty "$1" <&1; printf %s "$2"'
 
 
 class _Terminal(io.FileIO):
@@ -39,6 +45,21 @@ def reserved(log: Path) -> Iterator[None]:
             os.dup2(sink.fileno(), descriptor)
             setattr(sys, name, terminal)
         yield
+
+
+@contextmanager
+def restored_if_killed() -> Iterator[None]:
+    """No handler runs on SIGKILL or a crash, so a shell waits on a pipe that closes with us."""
+    if os.name != "posix":
+        yield
+        return
+    modes = subprocess.run(["stty", "-g"], capture_output=True, text=True).stdout.strip()
+    command = ["sh", "-c", _RESTORE_AT_END_OF_INPUT, "sh", modes, _UNDO_MODES]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as shell:
+        try:
+            yield
+        finally:
+            shell.kill()
 
 
 @contextmanager

@@ -132,6 +132,22 @@ def test_any_ending_leaves_no_process_and_a_recording_that_verifies(tmp_path, vi
     assert recording.whole == whole and verdict.steps >= written and not verdict.difference
 
 
+@pytest.mark.skipif(not psutil.POSIX, reason="sends POSIX signals")
+def test_a_killed_planner_takes_the_other_along_and_the_recording_goes_on(tmp_path):
+    path = tmp_path / "run.mcap"
+    with recording_under_mpc(path) as family:
+        planners = next(filter(None, (child.children() for child in family[0].children())))
+        planners[0].kill()
+        until(lambda: all(map(gone, planners)))
+        written = steps_in(path)
+        until(lambda: time.sleep(0.1) or steps_in(path) > written + 50)
+        family[0].terminate()
+        until(lambda: all(map(gone, family)))
+    recording = Recording(path)
+    assert recording.whole and not verify(rebuild(recording), recording.moments()).difference
+    assert [*recording.moments()][-1].decider == "hold"
+
+
 @pytest.mark.skipif(not psutil.POSIX, reason="needs a pseudo-terminal")
 def test_a_short_soak():
     soak = [sys.executable, ROOT / "benchmarks/soak.py", "--seconds", "15"]

@@ -72,6 +72,9 @@ class Terminal:
         self.sees("\x1b[?25h")
         self.read_until(lambda: self.process.poll() is not None)
         assert termios.tcgetattr(self.slave) == self.modes
+        last = dict(re.findall(rb"\x1b\[\?(\d+)([hl])", self.output))
+        assert {mode for mode, switch in last.items() if switch == b"h"} <= {b"7", b"25"}
+        assert self.output.rfind(b"\x1b[<u") > self.output.rfind(b"\x1b[>")
         assert b"Traceback" not in self.output
 
 
@@ -128,6 +131,15 @@ def test_nothing_is_printed_over_it_and_sigterm_restores_it(run_in_terminal, tmp
     terminal.process.terminate()
     terminal.ends_restored()
     assert b"CHATTER" not in terminal.output
+    assert all_gone(terminal.children)
+
+
+@pytest.mark.parametrize("victim", ["panels", "loop"])
+def test_sigkill_leaves_the_terminal_as_it_was(run_in_terminal, victim):
+    terminal = run_in_terminal(*COMMAND)
+    loop = next(child for child in terminal.children if "spawn_main" in " ".join(child.cmdline()))
+    (terminal.process if victim == "panels" else loop).kill()
+    terminal.ends_restored()
     assert all_gone(terminal.children)
 
 

@@ -10,11 +10,12 @@ import psutil
 import tyro
 import viser
 from harness import Running, Wire, row, running, until
-from websockets.sync.client import connect
+from websockets.sync.client import ClientConnection, connect
 
 from motrix_workbench.loop.commands import PAD_BUTTONS
 
 EXPECTED = ("Refused", "Paused: the simulation diverged")  # wild gains may well do the second
+LEVEL = 1.05  # times the memory at a fifth of a full-length run, that the rest may take
 
 
 def requests(rng: random.Random, layout: dict, now: float) -> Iterator[tuple[int, dict]]:
@@ -63,23 +64,47 @@ def requests(rng: random.Random, layout: dict, now: float) -> Iterator[tuple[int
     )
 
 
-def memory(command: Running) -> list[int]:
-    """MB of the panels' process, and of all the others."""
-    sizes = []
+def memory(command: Running) -> list[float]:
+    """MB of the panels' process, of the loop's, and of the planner's two together."""
+    sizes = {"panels": 0.0, "loop": 0.0, "planner": 0.0}
     for process in command.family():
         with suppress(psutil.NoSuchProcess):
-            sizes.append(process.memory_info().rss / 1e6)
-    return [round(sizes[0]), round(sum(sizes[1:]))]
+            child = "loop" if process.ppid() == command.process.pid else "planner"
+            sizes["panels" if process == command.process else child] += process.memory_info().rss
+    return [size / 1e6 for size in sizes.values()]
+
+
+def stalled_tab(url: str) -> ClientConnection:
+    """It never reads."""
+    return connect(
+        url.replace("http", "ws"),
+        subprotocols=[f"viser-v{viser.__version__}"],
+        proxy=None,
+        max_size=None,
+        max_queue=1,
+        close_timeout=0,
+        ping_interval=None,
+    )
+
+
+def faults_in(watcher: Wire) -> list[object]:
+    """Errors that no bad request explains, and NaN, which arrives as null."""
+    events, watcher.events = watcher.events, []
+    return [
+        *(e for e in events if e["kind"] == "error" and not e["text"].startswith(EXPECTED)),
+        *(e for e in events if e["text"].startswith("Refused") and e["detail"]),
+        *(arm for arm in watcher.state["arms"] if None in arm["joint_pos"] + arm["joint_torque"]),
+    ]
 
 
 def soak(seconds: float = 1800, seed: int = 0) -> int:
-    rng, faults, count, slowest = random.Random(seed), [], 0, 0.0
-    row("s", "commands", "panels [MB]", "loop and planner [MB]", "nodes", "slowest new tab [s]")
+    rng, faults, count, slowest, totals = random.Random(seed), [], 0, 0.0, []
+    row("s", "commands", "panels [MB]", "loop [MB]", "planner [MB]", "nodes", "slowest new tab [s]")
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         command = stack.enter_context(running("--env", "lift", "--record", "soak.mcap", cwd=folder))
         watcher, tab = (stack.enter_context(closing(Wire(command.url))) for _ in range(2))
-        stalled, start, reports = [], time.monotonic(), 0
+        stalled, start = [], time.monotonic()
         while (elapsed := time.monotonic() - start) < seconds and not faults:
             weights, options = zip(
                 *requests(rng, tab.state["layout"], watcher.state["clock"]["time"]), strict=True
@@ -92,41 +117,21 @@ def soak(seconds: float = 1800, seed: int = 0) -> int:
                 opened, tab = time.monotonic(), Wire(command.url)
                 until(lambda tab=tab: "clock" in tab.state and tab.nodes["/robot"].get("visible"))
                 slowest = max(slowest, time.monotonic() - opened)
-            if rng.random() < 0.004:  # a tab that never reads, until the next but one replaces it
-                address, protocols = (
-                    command.url.replace("http", "ws"),
-                    [f"viser-v{viser.__version__}"],
-                )
-                stalled.append(
-                    connect(
-                        address,
-                        subprotocols=protocols,
-                        proxy=None,
-                        max_size=None,
-                        max_queue=1,
-                        close_timeout=0,
-                        ping_interval=None,
-                    )
-                )
+            if rng.random() < 0.004:
+                stalled.append(stalled_tab(command.url))
                 while len(stalled) > 2:
                     stalled.pop(0).close()
 
-            events, watcher.events = watcher.events, []
-            faults += [
-                e for e in events if e["kind"] == "error" and not e["text"].startswith(EXPECTED)
-            ]
-            faults += [e for e in events if e["text"].startswith("Refused") and e["detail"]]
-            faults += [
-                arm
-                for arm in watcher.state["arms"]
-                if None in arm["joint_pos"] + arm["joint_torque"]
-            ]
+            faults += faults_in(watcher)
             faults += ["the program ended"] * (command.process.poll() is not None)
-            if elapsed > seconds * (reports + 0.95) / 10:
-                reports += 1
-                row(round(elapsed), count, *memory(command), len(watcher.nodes), f"{slowest:.2f}")
+            if elapsed > seconds * (len(totals) + 0.95) / 10:
+                totals.append(sum(sizes := memory(command)))
+                cells = (elapsed, count, *sizes, len(watcher.nodes))
+                row(*map(round, cells), f"{slowest:.2f}")
         for socket in (tab, *stalled):
             socket.close()
+    if seconds >= 1800 and not faults and max(totals[2:]) > LEVEL * totals[1]:
+        faults.append(f"memory rose from {totals[1]:.0f} to {max(totals):.0f} MB")
     print(*faults or ["no fault"], sep="\n")
     return int(bool(faults))
 

@@ -9,7 +9,7 @@ from motrix_workbench.controllers import Target, at_rest, track
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.base import Decider, twist_columns
 from motrix_workbench.envs import ActionSpace, Env, IkTerm, Observation
-from motrix_workbench.envs.actions import TASK_SPACES, GripperTerm
+from motrix_workbench.envs.actions import TASK_SPACES, GripperTerm, opened
 from motrix_workbench.envs.spaces import joined
 from motrix_workbench.errors import InputError
 
@@ -25,12 +25,13 @@ def twist_space(env: Env) -> ActionSpace:
 
 class Adapter:
     """Follows the env's controller from step to step. Under a joint-space one it runs our IK law
-    here, outside the env, with a target of its own."""
+    here, outside the env, with a target and an opening of its own."""
 
     def __init__(self, env: Env):
         self._env, self._space, self._columns = env, twist_space(env), twist_columns(env)
         self._ik = [IkTerm(arm) for arm in env.arms]
         self._targets: list[Target] | None = None
+        self._openings: list[Array] = []
         self.twists: list[Array] = [np.zeros(6) for _ in env.arms]  # last asked of the first env
 
     def restart(self) -> None:
@@ -67,9 +68,12 @@ class Adapter:
 
     def _with_own_targets(self, obs: Observation) -> Observation:
         arms = self._env.arms
-        self._targets = self._targets or [at_rest(arm.state, arm["posture"]) for arm in arms]
+        if not self._targets:
+            self._targets = [at_rest(arm.state, arm["posture"]) for arm in arms]
+            self._openings = [arm["grip_target"] for arm in arms]
         own = {}
-        for arm, target in zip(arms, self._targets, strict=True):
+        for arm, target, opening in zip(arms, self._targets, self._openings, strict=True):
+            own[f"grip_target{arm.suffix}"] = opening
             own[f"target_pos{arm.suffix}"] = target.pos
             own[f"target_quat_xyzw{arm.suffix}"] = target.quat_xyzw
         return replace(obs, controller=obs.controller | own)
@@ -81,14 +85,17 @@ class Adapter:
         for index, (arm, ik, (servo, at)) in enumerate(
             zip(env.arms, self._ik, servos, strict=True)
         ):
+            twist, grip = np.hsplit(twists[:, self._columns[index]], [6])
+            if arm.gripper:
+                self._openings[index] = opened(self._openings[index], grip, env.ctrl_dt)
             if (velocity := direct(index)) is not None:
                 self._targets[index] = at_rest(arm.state, arm["posture"])
             else:
                 target = replace(self._targets[index], posture=arm["posture"])
-                twist = twists[:, self._columns[index]][:, :6]
                 command, self._targets[index] = track(
                     ik.law, arm.state, target, twist, env.ctrl_dt, ik.leash
                 )
                 velocity = command.velocity
-            actions[:, at] = servo.actions_for(velocity)
+            opening = [self._openings[index]] if getattr(servo, "holds_gripper", False) else []
+            actions[:, at] = servo.actions_for(velocity, *opening)
         return actions

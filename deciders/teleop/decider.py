@@ -124,7 +124,7 @@ class Teleop:
                 goals.pose = goals.joint_pos = None
             if own[6]:
                 goals.opening = None
-            own = own + np.append(goals.twist(obs, self.settings.smoothing), goals.grip_rate())
+            own = own + np.append(goals.twist(obs, self.settings.smoothing), goals.grip_rate(obs))
             actions[0, columns] = own[: columns.stop - columns.start]
         for keyboard in self._keyboards.values():
             keyboard.spend(self._env.ctrl_dt)

@@ -50,10 +50,11 @@ class Goals:
         halves = parts[self.part] / max(smoothing, self.arm.ctrl_dt)
         return rotations.clip_norm(halves, _FASTEST).ravel()
 
-    def grip_rate(self) -> float:
+    def grip_rate(self, obs: Observation) -> float:
         if self.opening is None:
             return 0.0
-        rate = (self.opening - self.arm["grip_target"][0, 0]) / (GRIP_RATE * self.arm.ctrl_dt)
+        now = obs.controller[f"grip_target{self.arm.suffix}"][0, 0]
+        rate = (self.opening - now) / (GRIP_RATE * self.arm.ctrl_dt)
         if abs(rate) <= 1:
             self.opening = None
         return float(np.clip(rate, -1, 1))

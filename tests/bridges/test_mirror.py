@@ -44,8 +44,10 @@ def test_the_gizmo_drives_it_to_a_target(bench, name, controller):
 @pytest.mark.parametrize(
     ("name", "opening"), [("delta-reach", 0), ("soft-arm", 0), ("stock-arm", 0.3), ("osc-arm", 0.3)]
 )
-def test_a_person_works_the_gripper_and_the_gizmo(bench, name, opening):
-    run = bench(env=f"motrixlab:{name}")
+@pytest.mark.parametrize("decider", [[], ["teleop"]], ids=["ik", "native"])
+def test_a_person_works_the_gripper_and_the_gizmo(bench, name, opening, decider):
+    run = bench(env=f"motrixlab:{name}", decider=decider)
+    assert run.frame.controller == "native" or not decider
     goal = run.tool + SHIFT
     run.send(c.Grip("tab", opening))
     frame = run.drag(goal, seconds=1.2 * 0.02 / run.env.ctrl_dt)

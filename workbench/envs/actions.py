@@ -56,6 +56,11 @@ def twist_towards(error: Array, time: float) -> Array:
     return rotations.clip_norm(halves, _MAX_TWIST[::3, None]).reshape(error.shape)
 
 
+def opened(opening: Array, rate: Array, time: float) -> Array:
+    """A gripper's opening after that time at a rate from -1 to 1."""
+    return (opening + GRIP_RATE * time * rate).clip(0, 1)
+
+
 class ActionTerm:
     """Keep what must outlive a step in `self.arm[name]`, so that snapshots hold it."""
 
@@ -196,12 +201,10 @@ class GripperTerm(ActionTerm):
     )
 
     def process(self, actions: Array) -> None:
-        arm, gripper = self.arm, self.arm.gripper
-        assert gripper
-        opening = (arm["grip_target"] + GRIP_RATE * arm.ctrl_dt * actions).clip(0, 1)
-        arm["grip_target"] = opening
-        stroke = gripper.open_ctrl - gripper.closed_ctrl
-        arm.sim.ctrl[:, arm.chain.grip_actuators] = gripper.closed_ctrl + opening * stroke
+        arm = self.arm
+        assert arm.gripper
+        arm["grip_target"] = opening = opened(arm["grip_target"], actions, arm.ctrl_dt)
+        arm.sim.ctrl[:, arm.chain.grip_actuators] = arm.gripper.ctrl(opening)
 
 
 CONTROLLERS = {"ik": IkTerm, "osc": OscTerm, "joint": JointTerm}

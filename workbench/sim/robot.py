@@ -22,6 +22,10 @@ class Gripper:
     links: tuple[str, ...]  # the links that the gripper moves
     grasp: Array  # (7,) in the tool's frame: between the tips, z along the fingers, y across them
 
+    def ctrl(self, opening: Array) -> Array:
+        """(batch, actuators), for openings (batch, 1)."""
+        return self.closed_ctrl + opening * (self.open_ctrl - self.closed_ctrl)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Arm:

@@ -54,6 +54,8 @@ class ForeignTask(Task):
 class NativeTerm(ActionTerm):
     """One arm's columns of the env's own action, which goes to the env as it is."""
 
+    holds_gripper = True
+
     def __init__(self, mirror: "Mirror", arm: int, columns: list[int]):
         super().__init__(mirror.arms[arm])
         self.action_space = mirror.survey.action_space
@@ -62,9 +64,9 @@ class NativeTerm(ActionTerm):
     def process(self, actions: Array) -> None:
         pass
 
-    def actions_for(self, joint_vel: Array) -> Array:
+    def actions_for(self, joint_vel: Array, opening: Array) -> Array:
         """An env that cannot be steered gets its neutral action."""
-        return self._mirror.steered({self._index: joint_vel})[:, self._columns]
+        return self._mirror.steered({self._index: (joint_vel, opening)})[:, self._columns]
 
 
 class Mirror(Env):
@@ -121,12 +123,12 @@ class Mirror(Env):
             neutral = np.tile(self.hosted.neutral, (self.num_envs, 1))
             self.memory["action"] = self.memory["previous_action"] = neutral
 
-    def steered(self, joint_vels: Mapping[int, Array]) -> Array:
-        """The env's own action that moves those arms' joints so. Other columns are neutral."""
+    def steered(self, motions: Mapping[int, tuple[Array, Array]]) -> Array:
+        """The env's own action for some arms' joint velocities and openings; the rest is neutral."""
         actions = np.tile(self.hosted.neutral, (self.num_envs, 1))
         for index, steering in enumerate(self._steering):
-            if index in joint_vels:
-                steering.write(actions, joint_vels[index])
+            if index in motions:
+                steering.write(actions, *motions[index])
         return actions
 
     def reset(self, env_ids: Sequence[int] | Array | None = None, seed: int | None = None) -> State:
@@ -156,8 +158,13 @@ class Mirror(Env):
     def physics_step(self) -> None:
         actions = self.memory["action"]
         if self.controller != NATIVE:
-            commands = (arm.command for arm in self.arms)
-            actions = self.steered({i: c.velocity for i, c in enumerate(commands) if c})
+            actions = self.steered(
+                {
+                    i: (arm.command.velocity, arm["grip_target"])
+                    for i, arm in enumerate(self.arms)
+                    if arm.command
+                }
+            )
         self.hosted.step(actions, [self.seed, _STEPS, int(self.memory["tick"][0])])
         self.memory |= {_OUTPUT + name: rows for name, rows in self.hosted.outputs().items()}
         self._follow()

@@ -34,8 +34,8 @@ class Steering:
         # The most that the IK law's gain can be without overshoot.
         self.gain = min((self._bandwidth + float(slowest.real.min())) / 2, self._bandwidth)
 
-    def write(self, actions: Array, joint_vel: Array) -> None:
-        """Fill in this arm's columns. The gripper goes to the arm's `grip_target`."""
+    def write(self, actions: Array, joint_vel: Array, opening: Array) -> None:
+        """Fill in this arm's columns."""
         arm, state, actuators = self._arm, self._arm.state, self._actuators
         torque = state.bias + arm.limits.friction * joint_vel + arm["load"]
         torque += self._bandwidth * _times(state.inertia, joint_vel - state.joint_vel)
@@ -44,9 +44,8 @@ class Steering:
         dof_pos[:, arm.chain.pos_index] += joint_vel * arm.ctrl_dt / 2
         dof_vel[:, arm.chain.vel_index] = joint_vel
         wanted = actuators.ctrl_for(self._joints, torque, dof_pos, dof_vel)
-        if gripper := arm.gripper:
-            stroke = gripper.open_ctrl - gripper.closed_ctrl
-            wanted = np.hstack([wanted, gripper.closed_ctrl + arm["grip_target"] * stroke])
+        if arm.gripper:
+            wanted = np.hstack([wanted, arm.gripper.ctrl(opening)])
         for index, ctrl in zip((*self._joints, *self._fingers), wanted.T, strict=True):
             if response := self._responses.get(index):
                 # A reset clears the controls, though the env counts on from where its joints are.

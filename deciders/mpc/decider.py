@@ -111,7 +111,8 @@ class Mpc:
         if plan is None or not self._wanted:
             return
         self._plan, self._delay = plan, now - plan.time
-        self._budget.spend(plan.seconds)
+        if self.env.quick_to_build:
+            self._budget.spend(plan.seconds)
         self._arrivals.append(time.perf_counter())
         span = self._arrivals[-1] - self._arrivals[0]
         rate = (len(self._arrivals) - 1) / span if span else 0.0

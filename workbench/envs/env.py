@@ -42,6 +42,7 @@ class Env:
 
     task_type: ClassVar[type[Task]] = Task  # what a subclass that `make` is given runs
     controllers: ClassVar[Mapping[str, Callable[..., ActionTerm]]] = CONTROLLERS
+    quick_to_build: ClassVar[bool] = True  # so that MPC may change its batch as it goes
     state: State  # the latest
     source: dict[str, Any]  # the arguments for `make` that give this task and robot again
 

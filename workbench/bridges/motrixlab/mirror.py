@@ -75,6 +75,8 @@ class Mirror(Env):
     With a `ctrl_dt` longer than the env's, as a planner's twin has, each action is repeated.
     """
 
+    quick_to_build = False
+
     def __init__(
         self,
         scene: Scene,

@@ -1,5 +1,6 @@
 """Choosing a start pose for an arm whose file names none."""
 
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -46,6 +47,7 @@ class PoseSearch:
         self.hinge = np.array([tree.is_hinge(joint) for joint in chain.joints])
         self.units = np.where(self.hinge, 1, self.reach)
         self.skeleton = _skeleton(tree, chain.link)
+        self._worlds = cache(lambda count: mx.SceneData(self.skeleton, batch=[count]))
         self.kinematics = ik.IkChain(self.skeleton, chain.link, first_link, chain.offset.tolist())
         self.rest = np.array([positions[joint] for joint in chain.joints])
         self.lower, self.upper = np.transpose([tree.limits(joint) for joint in chain.joints])
@@ -153,7 +155,7 @@ class PoseSearch:
         model, joints = self.skeleton, len(self.chain.joints)
         dof_pos = np.tile([self.positions[str(name)] for name in model.joint_names], (len(q), 1))
         dof_pos[:, -joints:] = q
-        data = mx.SceneData(model, batch=[len(q)])
+        data = self._worlds(len(q))
         data.set_dof_pos(dof_pos, model)
         model.forward_kinematic(data)
         jacobian = np.roll(self.kinematics.get_end_effector_jac(data), 3, axis=1) * self.units

@@ -1,6 +1,6 @@
 """Linear algebra on many small matrices at once.
 
-Public arrays have the batch first. The functions here take it *last*, where each element-wise
+Public arrays have the batch first. Most functions here take it *last*, where each element-wise
 operation runs over contiguous memory: several times faster than numpy's stacked routines.
 """
 
@@ -26,6 +26,11 @@ def batch_last(x: Array) -> Array:
 
 def batch_first(x: Array) -> Array:
     return x.T if x.ndim == 2 else x.transpose(2, 0, 1)
+
+
+def matvec(matrix: Array, vector: Array) -> Array:
+    """With the batch first. `np.matvec` is far slower when the batch lies last in memory."""
+    return np.einsum("bij,bj->bi", matrix, vector)
 
 
 @cache

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.controllers.state import ArmLimits, ArmState
 
 
@@ -51,8 +51,8 @@ class JointCommand:
 
     def torque(self, joint_vel: Array) -> Array:
         error = np.subtract(self.velocity, joint_vel, order="F")  # the batch last in memory
-        feedback = np.einsum("bij,bj->bi", self.damping, error)
-        torque = np.add(self.feedforward, feedback, order="C")
+        feedback = matvec(self.damping, error)
+        torque: Array = np.add(self.feedforward, feedback, order="C")
         if (np.abs(torque) <= self.limit).all():
             return torque
         # Clipping one joint would bend the path, so all the feedback shrinks together.

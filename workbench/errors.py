@@ -1,5 +1,6 @@
 """The errors that the workbench raises on purpose. Their messages are written for its users."""
 
+import traceback
 from collections.abc import Iterable
 
 
@@ -17,6 +18,11 @@ class ModelError(InputError):
 
 class SimulationError(WorkbenchError, RuntimeError):
     """The engine failed or the physics diverged. A reset recovers."""
+
+
+def summary(error: BaseException) -> str:
+    """The last line of its traceback."""
+    return traceback.format_exception_only(error)[-1].strip()
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:

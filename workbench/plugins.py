@@ -2,7 +2,6 @@
 
 import sys
 import time
-import traceback
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from importlib.metadata import entry_points
@@ -10,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from motrix_workbench.errors import InputError, unknown
+from motrix_workbench.errors import InputError, summary, unknown
 
 
 class PluginError(InputError):
@@ -59,8 +58,7 @@ def _run(path: Path) -> ModuleType:
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        summary = traceback.format_exception_only(error)[-1].strip()
-        raise PluginError(f"{path} failed to load: {summary}") from error
+        raise PluginError(f"{path} failed to load: {summary(error)}") from error
     return module
 
 

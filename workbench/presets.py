@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,9 @@ VERSION = 1
 class Preset:
     """Its names and values are checked by whoever takes them."""
 
-    settings: dict[str, Value] = field(default_factory=dict)
-    pad: dict[str, str] = field(default_factory=dict)
+    path: Path
+    settings: dict[str, Value]
+    pad: dict[str, str]
 
 
 def load(path: Path) -> Preset:
@@ -31,7 +32,7 @@ def load(path: Path) -> Preset:
     pad = document.pop("pad", {})
     if not isinstance(pad, dict):
         raise InputError(f"{path}: pad must be a table of bindings")
-    return Preset(dict(_flatten(document)), pad)
+    return Preset(path, dict(_flatten(document)), pad)
 
 
 def save(settings: Settings, pad: dict[str, str]) -> Path:

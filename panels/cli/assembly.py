@@ -51,17 +51,19 @@ def open_env(
     )
 
 
-def apply_preset(path: Path, env: Env, settings: Settings, *, skip: tuple[str, ...] = ()) -> None:
+def apply_preset(
+    preset: presets.Preset, env: Env, settings: Settings, *, skip: tuple[str, ...] = ()
+) -> None:
     """A tool offset on the command line wins over the preset's."""
     skip += ("tool.",) * any(env.tool.offset)
-    values = {k: v for k, v in presets.load(path).settings.items() if not k.startswith(skip)}
+    values = {k: v for k, v in preset.settings.items() if not k.startswith(skip)}
     try:
         env.configure(
             {name: values.pop(name) for name in list(values) if name in env.settings.tunables}
         )
         settings.update(values)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{preset.path}: {error}") from None
 
 
 def open_session(
@@ -94,7 +96,8 @@ def open_session(
 
         local_pads = SdlPads().poll
     events, settings = EventLog(), Settings()
-    pad = presets.load(config).pad if config else {}
+    preset = presets.load(config) if config else None
+    pad = preset.pad if preset else {}
     teleop = Teleop(env, settings.add("teleop", TeleopSettings()), pad, local_pads)
     driver = Switchboard(env, teleop, events, settings, decider)
     controllers = [
@@ -111,8 +114,8 @@ def open_session(
         controllers=list(dict.fromkeys(controllers)),
         jacobian=jacobian,
     )
-    if config:
-        apply_preset(config, env, settings)
+    if preset:
+        apply_preset(preset, env, settings)
         session.run.edited(settings=True)
     driver.start_with(
         decider[0] if decider else "hold" if "teleop" in driver.unavailable else "teleop"

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from motrix_workbench import presets
 from motrix_workbench.deciders import Decider, make_decider
 from motrix_workbench.deciders.mpc.settings import MpcSettings
 from motrix_workbench.envs import Env
@@ -21,7 +22,7 @@ def prepare(run: RunOptions, decider: str, controller: str, num_envs: int) -> tu
     mpc = settings.add("mpc", MpcSettings())
     if run.config:
         settings.include(env.settings)
-        apply_preset(run.config, env, settings, skip=_FOR_A_PERSON)
+        apply_preset(presets.load(run.config), env, settings, skip=_FOR_A_PERSON)
     return env, make_decider(decider, env, lockstep=True, mpc=mpc)
 
 

@@ -25,7 +25,9 @@ _ABANDONED_SECONDS = 30  # for which a branch stays in the scene after it was le
 
 
 @dataclass(frozen=True)
-class Moment:
+class Subject:
+    """What an overlay draws from."""
+
     layout: Layout
     frame: Frame
     history: History
@@ -50,7 +52,7 @@ class Moment:
         return _thinned(points.reshape(-1, len(arms), 3).swapaxes(0, 1), 300)
 
 
-def axes(sketch: Sketch, now: Moment) -> None:
+def axes(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         joints = now.joints(view)
         half = 0.16 * now.reach * view.joint_axes[joints]
@@ -58,14 +60,14 @@ def axes(sketch: Sketch, now: Moment) -> None:
         sketch.arrows(f"axes_{arm}", starts, 2 * half, palette.of_joints(joints))
 
 
-def columns(sketch: Sketch, now: Moment) -> None:
+def columns(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         joints = now.joints(view)
         linear = SECONDS * view.world[:3, joints].T
         sketch.arrows(f"columns_{arm}", view.tool_pos, linear, palette.of_joints(joints))
 
 
-def angular_columns(sketch: Sketch, now: Moment) -> None:
+def angular_columns(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         joints = now.joints(view)
         angular = PER_RAD_S * now.reach * view.world[3:, joints].T
@@ -73,7 +75,7 @@ def angular_columns(sketch: Sketch, now: Moment) -> None:
 
 
 def ellipsoid(kind: str, colour: Colour, scale: Callable[[float], float]) -> "Drawing":
-    def draw(sketch: Sketch, now: Moment) -> None:
+    def draw(sketch: Sketch, now: Subject) -> None:
         for arm, view in now.jacobians():
             shape = getattr(view, kind)
             radii = scale(now.reach) * shape.radii
@@ -82,7 +84,7 @@ def ellipsoid(kind: str, colour: Colour, scale: Callable[[float], float]) -> "Dr
     return draw
 
 
-def weakest(sketch: Sketch, now: Moment) -> None:
+def weakest(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         both_ways = 0.2 * now.reach * np.stack([view.weakest[:3], -view.weakest[:3]])
         sketch.arrows(f"weakest_{arm}", view.tool_pos, both_ways, palette.RED)
@@ -90,7 +92,7 @@ def weakest(sketch: Sketch, now: Moment) -> None:
         sketch.paths(f"weakest_turn_{arm}", ring, palette.RED)
 
 
-def twists(sketch: Sketch, now: Moment) -> None:
+def twists(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         pair = np.stack([view.commanded_twist, view.achieved_twist])
         colours = np.array([palette.YELLOW, palette.GREEN])
@@ -99,7 +101,7 @@ def twists(sketch: Sketch, now: Moment) -> None:
         sketch.paths(f"turns_{arm}", rings, colours[:, None])
 
 
-def limits(sketch: Sketch, now: Moment) -> None:
+def limits(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         nearness = now.frame.arms[arm].limit_nearness
         colours = palette.ramp(nearness, palette.GREEN, palette.YELLOW, palette.RED)
@@ -107,18 +109,18 @@ def limits(sketch: Sketch, now: Moment) -> None:
         sketch.paths(f"limits_{arm}", rings, colours[:, None], 3)
 
 
-def frames(sketch: Sketch, now: Moment) -> None:
+def frames(sketch: Sketch, now: Subject) -> None:
     tools = [arm.tool_pose for arm in now.frame.arms]
     sketch.frames("frames", np.vstack([[0, 0, 0, 0, 0, 0, 1], now.frame.link_poses, *tools]), 0.13)
 
 
-def trail(sketch: Sketch, now: Moment) -> None:
+def trail(sketch: Sketch, now: Subject) -> None:
     points = now.tool_paths(now.history, now.frame.time - _TRAIL_SECONDS, now.frame.time)
     fade = np.linspace(0, 1, points.shape[1])
     sketch.paths("trail", points, palette.ramp(fade, (90, 80, 80), palette.ORANGE), 2.5)
 
 
-def contacts(sketch: Sketch, now: Moment) -> None:
+def contacts(sketch: Sketch, now: Subject) -> None:
     if (view := now.frame.views.contacts) and len(view.points):
         roots = view.forces / np.sqrt(np.linalg.norm(view.forces, axis=1, keepdims=True) + 1e-9)
         sketch.arrows("forces", view.points, PER_ROOT_NEWTON * now.reach * roots, palette.PINK)
@@ -126,7 +128,7 @@ def contacts(sketch: Sketch, now: Moment) -> None:
         sketch.paths("contacts", view.points[:, None, None] + star, palette.PINK, 3)
 
 
-def reachability(sketch: Sketch, now: Moment) -> None:
+def reachability(sketch: Sketch, now: Subject) -> None:
     if view := now.frame.views.reachability:
         quality = np.nan_to_num(view.quality)
         stops = palette.RED, palette.YELLOW, palette.GREEN, palette.CYAN
@@ -135,13 +137,13 @@ def reachability(sketch: Sketch, now: Moment) -> None:
         sketch.image("slice", np.dstack([colours, opacity]), view.pose, view.size)
 
 
-def plan(sketch: Sketch, now: Moment) -> None:
+def plan(sketch: Sketch, now: Subject) -> None:
     if view := now.frame.views.plan:
         sketch.paths("candidates", _thinned(view.candidates[:8], 5), (150, 130, 200), 1.2)
         sketch.paths("plan", _thinned(view.best, 10), palette.VIOLET, 4)
 
 
-def essentials(sketch: Sketch, now: Moment) -> None:
+def essentials(sketch: Sketch, now: Subject) -> None:
     """Always drawn: the goal, the culprit of a stall, and the branch that a rewind left."""
     frame = now.frame
     if frame.goal_pos is not None:
@@ -167,7 +169,7 @@ def _rings(centres: Array, normals: Array) -> Array:
     return centres[:, None] + np.linalg.norm(normals, axis=1)[:, None, None] * (CIRCLE @ bases)
 
 
-Drawing = Callable[[Sketch, Moment], None]
+Drawing = Callable[[Sketch, Subject], None]
 
 
 @dataclass(frozen=True)

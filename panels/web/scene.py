@@ -14,7 +14,7 @@ from motrix_workbench.panels.web import palette, stage
 from motrix_workbench.panels.web.audience import Audience
 from motrix_workbench.panels.web.figure import Figure
 from motrix_workbench.panels.web.gizmos import Gizmos
-from motrix_workbench.panels.web.overlays import OVERLAYS, Moment, essentials
+from motrix_workbench.panels.web.overlays import OVERLAYS, Subject, essentials
 from motrix_workbench.panels.web.sketch import Sketch
 
 _OVERLAY_PERIOD = 0.05  # s; poses go out with every frame, overlays and ghosts less often
@@ -58,7 +58,7 @@ class Scene:
         if time.monotonic() > self._plan_due:
             self._plan, self._plan_due = frame.views.plan, time.monotonic() + _PLAN_PERIOD
         frame = replace(frame, views=replace(frame.views, plan=self._plan))
-        now = Moment(self._link.layout, frame, self._link.history, self._audience.joint)
+        now = Subject(self._link.layout, frame, self._link.history, self._audience.joint)
         with self._sketch.picture():
             essentials(self._sketch, now)
             self._show_targets(frame)

@@ -1,6 +1,5 @@
 """A Jacobian against finite differences, with the usual mistakes recognised."""
 
-import traceback
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -10,6 +9,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.jacobian import in_frame
 from motrix_workbench.diagnostics.views import JacobianCheck
 from motrix_workbench.envs import Env
+from motrix_workbench.errors import summary
 
 TOLERANCE = 1e-3
 _STEP = 1e-2  # the engine's float32 poses drown a shorter one in rounding
@@ -51,7 +51,7 @@ def check_jacobian(
         joint_pos = handle.truth.joint_pos[0].astype(float)
         given = np.asarray(function(joint_pos) if function else handle.state.jacobian[0], float)
     except Exception as error:
-        return result(unknown, f"it raised {traceback.format_exception_only(error)[-1].strip()}")
+        return result(unknown, f"it raised {summary(error)}")
     if given.shape != expected.shape:
         return result(unknown, f"its shape is {given.shape}, and must be {expected.shape}")
     if not np.isfinite(given).all():

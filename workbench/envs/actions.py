@@ -20,7 +20,7 @@ from motrix_workbench.controllers import (
     track,
     velocity_servo,
 )
-from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.controllers.tracker import moved
 from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.envs.spaces import QUAT, TWIST, TWIST_UNITS, XYZ, ActionSpace
@@ -185,7 +185,7 @@ class JointTerm(ServoTerm):
         bandwidth = min(self.settings.servo_bandwidth, 1 / arm.sim_dt)
         self.hold(velocity_servo(state, arm.limits, self.gain * pace * error, bandwidth, status))
         # Where this leads the tool, so that a task-space term can take over in motion.
-        lead = np.einsum("bij,bj->bi", state.jacobian, pace * error)
+        lead = matvec(state.jacobian, pace * error)
         here = replace(at_rest(state, arm["posture"]), twist=self.gain * lead)
         arm.target = moved(here, self.gain * arm.ctrl_dt * lead)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from motrix_workbench.controllers import ArmState, rotations
-from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.controllers.tunable import tunable
 from motrix_workbench.sim.kinematics import Kinematics
 
@@ -43,7 +43,7 @@ def offset_tool(state: ArmState, offset: tuple[float, ...]) -> ArmState:
         return state
     lever = rotations.rotate(state.ee_quat_xyzw, np.array(offset, np.float32))
     jacobian = offset_jacobian(state.jacobian, lever)
-    twist = np.einsum("bij,bj->bi", jacobian, state.joint_vel)
+    twist = matvec(jacobian, state.joint_vel)
     return replace(state, ee_pos=state.ee_pos + lever, ee_twist=twist, jacobian=jacobian)
 
 

@@ -4,7 +4,7 @@ import traceback
 from collections import deque
 from typing import Literal
 
-from motrix_workbench.errors import WorkbenchError
+from motrix_workbench.errors import WorkbenchError, summary
 from motrix_workbench.loop.frames import Event
 
 
@@ -22,10 +22,9 @@ class EventLog:
         """Our own errors explain themselves; anybody else's come with their traceback."""
         ours = isinstance(error, WorkbenchError)
         cause = error.__cause__ if ours else error
-        summary = str(error) if ours else traceback.format_exception_only(error)[-1].strip()
         self.add(
             "error",
-            f"{what}: {summary}",
+            f"{what}: {error if ours else summary(error)}",
             "".join(traceback.format_exception(cause)) if cause else "",
         )
 

@@ -6,6 +6,15 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.sim.engine import msd, mx
 
 
+def joint_shares(world: msd.World, actuator: msd.Actuator) -> dict[str, float]:
+    """The joints that an actuator moves, each with its weight before the gear."""
+    target = actuator.target
+    if target.variant != "tendon":
+        return {target.value: 1.0} if target.variant == "joint" else {}
+    tendons = (t for t in world.tendon_set.joint_tendons if t.name == target.value)
+    return {node.joint_name: node.weight for tendon in tendons for node in tendon.joints}
+
+
 class Actuators:
     """force = gain × ctrl + offset − stiffness × length − damping × speed, for each actuator.
 
@@ -20,16 +29,12 @@ class Actuators:
         self.ctrl_range = _ranges([actuator.ctrl_range for actuator in model.actuators])
         self.force_range = _ranges([actuator.force_range for actuator in model.actuators])
 
-        tendons = {tendon.name: tendon.joints for tendon in world.tendon_set.joint_tendons}
         joints = {joint.name: joint for joint in model.joints if joint.num_dof_pos == 1}
         self.weights: list[dict[str, float]] = []  # by joint
         self._from_pos = np.zeros((model.num_dof_pos, count), np.float32)
         self._from_vel = np.zeros((model.num_dof_vel, count), np.float32)
         for index, actuator in enumerate(world.actuators):
-            target, gear = actuator.target, float(actuator.gear[0])
-            shares = {target.value: 1.0} if target.variant == "joint" else {}
-            if target.variant == "tendon":
-                shares = {node.joint_name: node.weight for node in tendons.get(target.value, [])}
+            shares, gear = joint_shares(world, actuator), float(actuator.gear[0])
             self.weights.append({j: gear * x for j, x in shares.items() if gear and j in joints})
             for name, weight in self.weights[-1].items():
                 self._from_pos[joints[name].dof_pos_index, index] = weight

@@ -3,7 +3,7 @@
 import numpy as np
 
 from motrix_workbench.controllers import ArmState, rotations
-from motrix_workbench.controllers.arrays import Array, batch_first
+from motrix_workbench.controllers.arrays import Array, batch_first, matvec
 from motrix_workbench.sim.scene import Chain, Scene
 from motrix_workbench.sim.simulation import Simulation
 
@@ -57,7 +57,7 @@ def read_arm(
     pose, jacobian = read_tool(chain, stepped)
     joint_vel = dof_vel[:, chain.vel_index]
     # The engine's own tool velocity is wrong for a link without a joint, and for an offset.
-    twist = np.einsum("bij,bj->bi", jacobian, joint_vel)
+    twist = matvec(jacobian, joint_vel)
     pos, quat = pose[:, :3], pose[:, 3:]
     if lag:
         pos, quat = pos + lag * twist[:, :3], rotations.integrate(quat, lag * twist[:, 3:])

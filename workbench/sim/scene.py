@@ -9,7 +9,7 @@ from motrix_workbench.controllers import ArmLimits
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.errors import ModelError
 from motrix_workbench.sim.engine import chatter, failures_as, ik, msd, mx
-from motrix_workbench.sim.loading.tree import collides
+from motrix_workbench.sim.loading.tree import collides, move_ground_into
 from motrix_workbench.sim.robot import Arm, Robot
 from motrix_workbench.sim.worlds import WorldPool
 
@@ -104,13 +104,8 @@ class Scene:
 
 
 def _add_contact_sensors(world: msd.World) -> list[str]:
-    """A sensor watches two named links, so the world's own shapes move to a fixed one.
-
-    The engine's sensors of whole trees see only the root and its children.
-    """
-    world.attach(msd.from_str(f'<mujoco><worldbody><body name="{GROUND}"/></worldbody></mujoco>'))
-    world.hierarchy.bodies[-1].link.geoms.extend(world.hierarchy.geoms)
-    world.hierarchy.geoms.clear()
+    """For pairs of links: the engine's sensors of whole trees see only a root and its children."""
+    move_ground_into(GROUND, world)
     trees = [body.link for body in reversed(world.hierarchy.bodies)]  # ground and objects first
     solid = [name for root in trees for name in _solid_links(root)]
     names: list[str] = []

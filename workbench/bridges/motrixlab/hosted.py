@@ -1,6 +1,5 @@
 """A MotrixLab env on our terms: repeatable, reset only when asked, and with a state to save."""
 
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +11,7 @@ from numpy.random import mtrand
 from motrix_workbench.bridges.motrixlab import internals
 from motrix_workbench.bridges.motrixlab.keeper import Keeper, places
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.errors import InputError, SimulationError, WorkbenchError
+from motrix_workbench.errors import InputError, SimulationError, WorkbenchError, summary
 from motrix_workbench.sim.engine import chatter, failures_as
 
 Seed = list[int]
@@ -121,7 +120,6 @@ class Hosted:
         except WorkbenchError:
             raise
         except Exception as cause:
-            summary = traceback.format_exception_only(cause)[-1].strip()
-            raise error(f"{self.name} {failed}: {summary}") from cause
+            raise error(f"{self.name} {failed}: {summary(cause)}") from cause
         finally:
             mtrand.set_bit_generator(theirs)

@@ -126,7 +126,7 @@ class Mirror(Env):
             self.memory["action"] = self.memory["previous_action"] = neutral
 
     def steered(self, motions: Mapping[int, tuple[Array, Array]]) -> Array:
-        """The env's own action for some arms' joint velocities and openings; the rest is neutral."""
+        """The env's own action for some arms' joint velocities and openings; else neutral."""
         actions = np.tile(self.hosted.neutral, (self.num_envs, 1))
         for index, steering in enumerate(self._steering):
             if index in motions:

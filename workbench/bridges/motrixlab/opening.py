@@ -1,7 +1,6 @@
 """From `motrixlab:NAME` to an env."""
 
 import sys
-import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +13,7 @@ from motrix_workbench.bridges.motrixlab.mirror import NATIVE, ForeignTask, Mirro
 from motrix_workbench.bridges.motrixlab.survey import own_term, survey
 from motrix_workbench.bridges.motrixlab.trials import find_unavailable
 from motrix_workbench.envs.env import Controller
-from motrix_workbench.errors import InputError, unknown
+from motrix_workbench.errors import InputError, summary, unknown
 from motrix_workbench.plugins import PluginError
 from motrix_workbench.sim.loading.foreign import adopt_world
 from motrix_workbench.sim.scene import Scene
@@ -79,7 +78,6 @@ def _import(path: Path) -> None:
     try:
         module = import_module(path.stem)
     except Exception as error:
-        summary = traceback.format_exception_only(error)[-1].strip()
-        raise PluginError(f"{path} failed to load: {summary}") from error
+        raise PluginError(f"{path} failed to load: {summary(error)}") from error
     if not (module.__file__ and path.samefile(module.__file__)):
         raise InputError(f"{path} has the name of the module {module.__name__}; rename it")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from motrix_workbench.bridges.motrixlab.responses import Linear, Response
-from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.sim.actuators import Actuators
 
@@ -38,7 +38,7 @@ class Steering:
         """Fill in this arm's columns."""
         arm, state, actuators = self._arm, self._arm.state, self._actuators
         torque = state.bias + arm.limits.friction * joint_vel + arm["load"]
-        torque += self._bandwidth * _times(state.inertia, joint_vel - state.joint_vel)
+        torque += self._bandwidth * matvec(state.inertia, joint_vel - state.joint_vel)
         dof_pos, dof_vel = arm.sim.dof_pos, arm.sim.dof_vel
         length = actuators.length(dof_pos)
         dof_pos[:, arm.chain.pos_index] += joint_vel * arm.ctrl_dt / 2
@@ -61,10 +61,6 @@ class Steering:
         dof_pos[:, chain.pos_index] -= travel / 2
         dof_vel[:, chain.vel_index] = mean_vel = travel / arm.ctrl_dt
         given = self._actuators.torque(arm.sim.ctrl, dof_pos, dof_vel)[:, chain.vel_index]
-        needed = before.bias + arm.limits.friction * mean_vel + _times(before.inertia, acceleration)
+        needed = before.bias + arm.limits.friction * mean_vel + matvec(before.inertia, acceleration)
         share, most = min(_LOAD_RATE * arm.ctrl_dt, 0.5), _MAX_LOAD * arm.limits.torque
         arm["load"] = (arm["load"] + share * (given - needed - arm["load"])).clip(-most, most)
-
-
-def _times(matrix: Array, vector: Array) -> Array:
-    return np.einsum("bij,bj->bi", matrix, vector)

@@ -10,7 +10,7 @@ from motrix_workbench.sim.engine import msd, mx
 from motrix_workbench.sim.loading.hands import Hand
 from motrix_workbench.sim.loading.probe import Pair, Positions, Probe
 from motrix_workbench.sim.loading.repairs import Repairs
-from motrix_workbench.sim.loading.tree import Tree, collides, unused_name
+from motrix_workbench.sim.loading.tree import Tree, collides, move_ground_into, unused_name
 from motrix_workbench.sim.visual import Visual
 
 _SAMPLES = 48
@@ -133,8 +133,4 @@ def ignore_overlaps(probe: Probe, pairs: set[Pair], repairs: Repairs) -> None:
         )
     tree.world.collision_ignores.link_pairs = [*tree.world.collision_ignores.link_pairs, *ignored]
     if any(a == ground for a, _ in ignored):
-        # The engine can exclude only links, so the world's shapes move into one.
-        body = msd.Body()
-        body.link.name, body.link.geoms = ground, list(tree.world.hierarchy.geoms)
-        tree.world.hierarchy.geoms = []
-        tree.world.hierarchy.bodies.append(body)
+        move_ground_into(ground, tree.world)

@@ -19,6 +19,13 @@ MAX_DEPTH = 100  # links from the root to a tip
 _HARMLESS = {"NS_ERR_UNDEFINED_NAMESPACE", "ERR_HYPHEN_IN_COMMENT", "ERR_RESERVED_XML_NAME"}
 
 
+def check_size(links: int = 0, depth: int = 0) -> None:
+    if links > MAX_LINKS:
+        raise ModelError(f"it has {links} links; the limit is {MAX_LINKS}")
+    if depth > MAX_DEPTH:
+        raise ModelError(f"it has a chain of more than {MAX_DEPTH} links, which is the limit")
+
+
 def read_xml(path: Path) -> Element:
     if not path.is_file():
         raise ModelError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")

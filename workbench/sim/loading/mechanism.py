@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.sim.actuators import joint_shares
 from motrix_workbench.sim.engine import msd
 from motrix_workbench.sim.loading.repairs import Repairs
 from motrix_workbench.sim.loading.tree import Tree, bounds, span
@@ -118,7 +119,6 @@ def _size(forces: msd.Range | None) -> float:
 
 def _actuator_limits(world: msd.World) -> dict[str, float]:
     """For each actuated joint, the largest force that an actuator gives it."""
-    tendons = {tendon.name: tendon.joints for tendon in world.tendon_set.joint_tendons}
     limits: dict[str, float] = {}
     for actuator in world.actuators:
         force = _size(actuator.forcerange)
@@ -127,11 +127,7 @@ def _actuator_limits(world: msd.World) -> dict[str, float]:
             force = min(force, _size(actuator.ctrlrange))
         elif kind.variant == "general" and kind.value.bias == msd.BiasType.None_:
             force = min(force, abs(float(kind.value.gainprm[0]) or 1) * _size(actuator.ctrlrange))
-        target = actuator.target
-        shares = {target.value: 1.0} if target.variant == "joint" else {}
-        if target.variant == "tendon":
-            shares = {node.joint_name: node.weight for node in tendons.get(target.value, [])}
-        for joint, share in shares.items():
+        for joint, share in joint_shares(world, actuator).items():
             limits[joint] = max(limits.get(joint, 0), force * (abs(share * actuator.gear[0]) or 1))
     return limits
 

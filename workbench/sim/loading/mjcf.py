@@ -15,9 +15,8 @@ from motrix_workbench.errors import ModelError
 from motrix_workbench.sim.engine import chatter, failures_as, msd
 from motrix_workbench.sim.loading import frames
 from motrix_workbench.sim.loading.document import (
-    MAX_DEPTH,
-    MAX_LINKS,
     Element,
+    check_size,
     number,
     numbers,
     read_xml,
@@ -74,7 +73,9 @@ def _describe(root: Element, path: Path, repairs: Repairs, attached: Iterator[in
 
 
 def _parse(root: Element, folder: Path, digest: str, repairs: Repairs) -> Description:
-    _check_size(root)
+    bodies = list(root.iter("body"))
+    check_size(links=len(bodies))
+    check_size(depth=max((1 + len(list(b.iterancestors("body"))) for b in bodies), default=0))
     keys = root.findall("keyframe/key")[:1] + root.findall("keyframe/key[@name='home']")[:1]
     keyframes = {key.get("name", "without a name"): numbers(key, "qpos") for key in keys}
     speed_limits = {
@@ -145,14 +146,6 @@ def _digest(root: Element) -> str:
         for e in root.iter()
     ]
     return hashlib.sha256(ascii(content).encode()).hexdigest()
-
-
-def _check_size(root: Element) -> None:
-    bodies = list(root.iter("body"))
-    if len(bodies) > MAX_LINKS:
-        raise ModelError(f"it has {len(bodies)} links; the limit is {MAX_LINKS}")
-    if any(len(list(body.iterancestors("body"))) >= MAX_DEPTH for body in bodies):
-        raise ModelError(f"it has a chain of more than {MAX_DEPTH} links, which is the limit")
 
 
 def _rename_duplicates(root: Element, repairs: Repairs) -> None:

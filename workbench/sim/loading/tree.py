@@ -33,6 +33,14 @@ def unused_name(name: str, taken: Iterable[str | None]) -> str:
     return unique
 
 
+def move_ground_into(link: str, world: msd.World) -> None:
+    """Give the world's own shapes to a new fixed link. Sensors and exclusions name only links."""
+    body = msd.Body()
+    body.link.name, body.link.geoms = link, list(world.hierarchy.geoms)
+    world.hierarchy.geoms = []
+    world.hierarchy.bodies.append(body)
+
+
 class Tree:
     """Parents come before their children in every mapping. Unnamed parts get a name here."""
 

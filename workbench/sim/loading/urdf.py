@@ -8,10 +8,9 @@ from lxml import etree
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.errors import ModelError
 from motrix_workbench.sim.loading.document import (
-    MAX_DEPTH,
-    MAX_LINKS,
     Element,
     add,
+    check_size,
     number,
     numbers,
 )
@@ -61,8 +60,7 @@ class _Converter:
                 self.repairs.add("Used the first of links with one name", link.get("name", ""))
         if not links:
             raise ModelError("the URDF has no links")
-        if len(links) > MAX_LINKS:
-            raise ModelError(f"it has {len(links)} links; the limit is {MAX_LINKS}")
+        check_size(links=len(links))
         return links
 
     def _connect(self, joint: Element) -> None:
@@ -82,8 +80,7 @@ class _Converter:
 
     def _add_link(self, parent: Element, name: str, joint: Element | None, depth: int) -> int:
         """Add a link and all beyond it, and count them."""
-        if depth > MAX_DEPTH:
-            raise ModelError(f"it has a chain of more than {MAX_DEPTH} links, which is the limit")
+        check_size(depth=depth)
         link = self.links[name]
         # MJCF keeps "world" for itself.
         label = unused_name("world_link", self.links) if name == "world" else name

@@ -52,14 +52,14 @@ class JointCommand:
     def torque(self, joint_vel: Array) -> Array:
         error = np.subtract(self.velocity, joint_vel, order="F")  # the batch last in memory
         feedback = matvec(self.damping, error)
-        torque: Array = np.add(self.feedforward, feedback, order="C")
+        torque = np.add(self.feedforward, feedback, order="C")
         if (np.abs(torque) <= self.limit).all():
             return torque
         # Clipping one joint would bend the path, so all the feedback shrinks together.
         room = self.limit - self.feedforward * np.sign(feedback)
         share = np.where(room > 0, room / (np.abs(feedback) + 1e-9), 1)
         joint, scale = share.argmin(axis=1), np.minimum(share.min(axis=1, keepdims=True), 1)
-        saturated = (np.abs(torque) > self.limit).any(axis=1)
+        saturated = np.flatnonzero((np.abs(torque) > self.limit).any(axis=1))
         self.status.report(saturated, Limit.TORQUE, joint[saturated])
         return np.add(self.feedforward, scale * feedback, order="C").clip(-self.limit, self.limit)
 

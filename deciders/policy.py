@@ -8,11 +8,15 @@ import onnxruntime
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.adapter import twist_space
+from motrix_workbench.deciders.base import twist_columns
 from motrix_workbench.deciders.exports import check_trained_on
 from motrix_workbench.envs import Env, Observation
+from motrix_workbench.envs.spaces import TWIST
 from motrix_workbench.errors import InputError
 
 _DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
+# Such a policy drives the first arm, with or without a gripper, and the rest stays still.
+_ONE_ARM = (TWIST, (*TWIST, "grip"))
 
 
 class Policy:
@@ -32,12 +36,17 @@ class Policy:
         except (ValueError, TypeError) as error:
             raise InputError(f"{path}: its metadata is malformed ({error})") from None
         self._width = (twist_space(env) if self.action_kind else env.action_space).shape[0]
+        one_arm = self.action_kind and outputs in _ONE_ARM
+        self._driven = twist_columns(env)[0].stop if one_arm else self._width
 
     def reset(self, env_ids: Array) -> None:
         pass
 
     def act(self, obs: Observation) -> Array:
-        return self._run(obs.policy[:, self._columns])[:, : self._width]
+        given = self._run(obs.policy[:, self._columns])[:, : self._driven]
+        actions = np.zeros((len(given), self._width), given.dtype)
+        actions[:, : given.shape[1]] = given
+        return actions
 
     def _check_shapes(self, env: Env, outputs: tuple[str, ...]) -> None:
         taken, offered = tuple(self._input.shape), (env.num_envs, len(self._columns))
@@ -105,8 +114,7 @@ def _checked_action(metadata: dict[str, str], env: Env) -> tuple[str | None, tup
     kind = metadata.get("action_kind", space.kind)
     usual = space.names if kind == space.kind else twists
     names = tuple(json.loads(metadata.get("action_names", "[]"))) or usual
-    # An arm without a gripper can still run a policy whose last output is the grip.
-    if kind == "twist" and names in (twists, (*twists, "grip")):
+    if kind == "twist" and names in (twists, *_ONE_ARM):
         return kind, names
     if kind != space.kind or names != space.names:
         meaning = metadata.get("action_meaning", kind)

@@ -19,6 +19,8 @@ from loading.samples import (
     urdf_fingers,
 )
 
+from motrix_workbench.deciders import make_decider
+from motrix_workbench.deciders.evaluation import run_episodes
 from motrix_workbench.envs import make
 from motrix_workbench.errors import InputError, ModelError
 from motrix_workbench.sim.loading import load_robot
@@ -215,6 +217,13 @@ def test_two_arms_share_no_joint_and_the_torso_holds_still(write):
     run(env, 0.5, (0, 0.2, 0))
     run(env, 0.5)
     assert abs(position(env, "waist")) < 1e-3
+
+
+def test_a_policy_for_one_arm_drives_the_first_of_two(write):
+    env = make("reach", 4, robot=write(two_arms(hands=True)))
+    second = env.arms[1].truth.ee_pos
+    assert run_episodes(env, make_decider("policy", env), 100).success.all()
+    np.testing.assert_allclose(env.arms[1].truth.ee_pos, second, atol=2e-3)
 
 
 def test_an_unclear_or_wrong_tool_is_answered_with_the_choices(write):

@@ -80,3 +80,12 @@ def test_divergence_pauses_and_reset_recovers(bench):
     frame = run.run()
     assert frame.paused and frame.reason.cause == "diverged" and np.isfinite(frame.link_poses).all()
     assert not run.send(c.Reset()).paused and jog(run, "w", 0.3).cause == "none"
+
+
+def test_an_obstacle_stays_named_for_a_moment_after_the_key_is_let_go(bench):
+    run, forward = bench(env="sandbox"), c.Keys("tab", frozenset("w"))
+    assert run.run(5, forward).reason.cause == "out_of_reach"
+    assert run.run(1.5).reason.cause == "out_of_reach"
+    assert run.run(1).reason.cause == "no_input"
+    assert run.run(0.5, forward).reason.cause == "out_of_reach"
+    assert run.send(c.Leave("tab"), c.Reset()).reason.cause == "no_input"

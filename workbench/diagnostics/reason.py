@@ -11,6 +11,7 @@ from motrix_workbench.envs import Env
 MOVING = Reason("none", "Moving freely")
 
 _PATIENCE = 0.15  # s for which the arm may fall short, as it does while it speeds up
+_LINGER = 2.0  # s for which an obstacle is still named after the push ends, so that it can be read
 _STILL = 2e-3  # m/s, or the like in rad/s
 _LAGGING = 5e-3  # m from the target
 _CONTACT_FORCE = 2.0  # N
@@ -31,7 +32,11 @@ class Explainer:
 
     def __init__(self, env: Env, arm: int):
         self._env, self._index, self._arm = env, arm, env.arms[arm]
-        self._short_for = 0.0
+        self.restart()
+
+    def restart(self) -> None:
+        self._short_for = self._idle_for = 0.0
+        self._met: Reason | None = None
 
     def explain(self, commanded: Array, idle_text: str) -> Reason:
         arm, scale = self._arm, _LEVER * self._arm.firm_rows
@@ -44,7 +49,11 @@ class Explainer:
             short = achieved @ wanted < 0.85 * (wanted @ wanted)
         self._short_for = (self._short_for + arm.ctrl_dt) * short
         if self._short_for > _PATIENCE and (reason := self._obstacle(lead if idle else wanted)):
+            self._met, self._idle_for = reason, 0.0
             return reason
+        self._idle_for += arm.ctrl_dt if idle else _LINGER
+        if self._met and self._idle_for < _LINGER:
+            return self._met
         if idle and achieved @ achieved < (5 * _STILL) ** 2:
             return Reason("no_input", idle_text, arm=self._index)
         if (distance := np.linalg.norm(lead[:3])) > 4 * _LAGGING:

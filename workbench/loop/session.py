@@ -213,6 +213,8 @@ class Session:
         """The env is in another state, and what was under way no longer applies."""
         self.tuning.cancel()
         self.driver.restart()
+        for explainer in self._explainers:
+            explainer.restart()
         self._reason, self._settings_changed = MOVING, True
         self.touch()
 

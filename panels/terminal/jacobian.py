@@ -10,7 +10,7 @@ from motrix_workbench.panels.terminal.lines import Line, Span, bar, heading, pad
 from motrix_workbench.panels.terminal.pane import Pane
 from motrix_workbench.panels.terminal.plots import PlotPane
 from motrix_workbench.panels.terminal.state import State
-from motrix_workbench.panels.terminal.text import number
+from motrix_workbench.panels.terminal.text import number, without_common_stem
 
 FRAME_SETTING = "view.frame"
 _ROWS = ("vx", "vy", "vz", "wx", "wy", "wz")
@@ -37,7 +37,7 @@ class Matrix(_JacobianPane):
         lines = [heading("Jacobian", width, f"{state.settings.get(FRAME_SETTING)} frame")]
         if view is None:
             return lines + paragraph(state.layout.unavailable.get("jacobian", ""), width)
-        joints = _without_common_stem(state.layout.arms[state.arm].joints)
+        joints = without_common_stem(state.layout.arms[state.arm].joints)
         size = min(max((width - 3) // len(joints), 4), 10)
         decimals = min(size - 4, 3)
         names = [
@@ -57,13 +57,6 @@ class Matrix(_JacobianPane):
                 line.append(Span(f"{value:z{size - 1}.{decimals}f} ", style))
             lines.append(line)
         return lines
-
-
-def _without_common_stem(names: tuple[str, ...]) -> list[str]:
-    """`left/waist` and `left/elbow` become `waist` and `elbow`."""
-    stems = ["", *(names[0][: i + 1] for i, c in enumerate(names[0][:-1]) if c in "/_")]
-    stem = [stem for stem in stems if all(name.startswith(stem) for name in names)][-1]
-    return [name.removeprefix(stem) for name in names]
 
 
 class SingularValues(_JacobianPane):

@@ -26,7 +26,7 @@ Search = Callable[[str], list[Entry]]
 
 def matching(entries: Iterable[Entry], query: str) -> list[Entry]:
     """Those that hold every word; first those whose label does, and best in one piece."""
-    words = query.lower().split()
+    words = query.lower().replace(":", " ").split()
 
     def holds(text: str) -> bool:
         return all(word in text.lower() for word in words)

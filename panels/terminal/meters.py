@@ -20,7 +20,7 @@ from motrix_workbench.panels.terminal.lines import (
     spread,
 )
 from motrix_workbench.panels.terminal.pane import Pane
-from motrix_workbench.panels.terminal.text import number, printable
+from motrix_workbench.panels.terminal.text import number, printable, without_common_stem
 
 _ROOMY = 70  # cells from which limits and units are written out
 _LEAST_TERM = 16  # cells for a reward term's name and value
@@ -34,13 +34,14 @@ class Joints(Pane):
         state = self.state
         arm, now = state.layout.arms[state.arm], state.frame.arms[state.arm]
         roomy, reason = width >= _ROOMY, state.frame.reason
-        names = min(max(cell_len(printable(n)) for n in (*arm.joints, "gripper")), width // 5)
+        joints = arm.joints if roomy else without_common_stem(arm.joints)
+        names = min(max(cell_len(printable(n)) for n in (*joints, "gripper")), width // 5)
         room = max(width - names - (41 if roomy else 17), 6)
         torque_bar = room * 2 // 5 | 1
         track = room - torque_bar
         title = f"Joints of {arm.name}" if len(state.layout.arms) > 1 else "Joints"
         lines = [heading(title, width, "position and torque")]
-        for i, name in enumerate(arm.joints):
+        for i, name in enumerate(joints):
             position, torque, limit = now.joint_pos[i], now.joint_torque[i], arm.torque_limit[i]
             low, high = arm.lower[i], arm.upper[i]
             if math.isfinite(high - low) and high > low:
@@ -93,7 +94,10 @@ class Reward(Pane):
     _scale = 1e-3  # the largest term so far, so that the bars do not rescale as they move
 
     def on_mount(self) -> None:
-        self.styles.height = max(len(self.state.reward_terms), 1) + 1
+        terms = max(len(self.state.reward_terms), 1)
+        self.styles.height = 1 + (
+            math.ceil(terms / 2) if terms > 5 and self.has_class("compact") else terms
+        )
 
     def draw(self, width: int, height: int) -> list[Line]:
         state, names = self.state, self.state.reward_terms

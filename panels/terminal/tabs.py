@@ -48,7 +48,7 @@ class PlotsTab(Tab):
             yield Vertical(*self.plots)
             with Vertical(classes="wide side"):
                 yield Joints(self.state)
-                yield Reward(self.state)
+                yield Reward(self.state, classes="compact")
                 yield Gamepad(self.state, classes="tall")
                 yield Log(self.state, classes="tall")
 

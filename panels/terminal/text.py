@@ -42,3 +42,10 @@ def ssh_line(url: str) -> str:
     host = page.netloc.rpartition(":")[0]
     option = "" if ssh_port == "22" else f" -p {ssh_port}"
     return f"ssh -L {page.port}:{host}:{page.port}{option} {getpass.getuser()}@{server}"
+
+
+def without_common_stem(names: tuple[str, ...]) -> list[str]:
+    """`left/waist` and `left/elbow` become `waist` and `elbow`."""
+    stems = ["", *(names[0][: i + 1] for i, c in enumerate(names[0][:-1]) if c in "/_")]
+    stem = [stem for stem in stems if all(name.startswith(stem) for name in names)][-1]
+    return [name.removeprefix(stem) for name in names]

@@ -1,6 +1,7 @@
 """Candidates tried in a twin of the env, through its action term and on its task's reward."""
 
 import gc
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -40,11 +41,10 @@ class Rollouts:
 
     def run(self, actions: Array) -> tuple[Array, Array, Array]:
         """For (worlds, steps, action): mean rewards a second, failures, and the tool's paths."""
-        env = self.env
-        states = [env.state, *(env.step(step) for step in actions.swapaxes(0, 1))]
-        rewards = np.mean([state.task_reward for state in states[1:]], axis=0) / STEP
-        failed = np.any([state.terminated for state in states], axis=0)
-        return rewards, failed, np.stack([s.obs.privileged["ee_pos"] for s in states], axis=1)
+        states = chain([self.env.state], map(self.env.step, actions.swapaxes(0, 1)))
+        kept = ((s.task_reward, s.terminated, s.obs.privileged["ee_pos"]) for s in states)
+        rewards, failed, path = zip(*kept, strict=True)
+        return np.mean(rewards[1:], axis=0) / STEP, np.any(failed, axis=0), np.stack(path, axis=1)
 
     def _resize(self, worlds: int) -> None:
         """On the same scene: loading a robot again takes seconds."""

@@ -154,3 +154,7 @@ def test_history_is_bounded_keeps_spikes_and_the_abandoned_branch():
     history.append(430.1, np.array([3, 4]))
     newest = history.between(["a", "b"], 429.95, 500)[1]
     np.testing.assert_array_equal(newest, [[2, np.nan], [4, 3]])
+    history.rename(["b"])
+    history.append(430.2, np.array([5]))
+    newest = history.between(["a", "b"], 430.05, 500)[1]
+    np.testing.assert_array_equal(newest, [[4, 3], [np.nan, 5]])

@@ -20,14 +20,16 @@ class History:
         self._columns = {name: i for i, name in enumerate(names)}
         self._times: Array = np.zeros(rows or round(SECONDS / dt))
         self._values: Array = np.full((len(self._times), len(names)), np.nan, np.float32)
+        self._given = np.arange(len(names))  # the columns of the values that come in
         self._first = self._end = 0  # counts of rows, which wrap around the arrays
 
     def rename(self, names: Sequence[str]) -> None:
-        """Take a new list of signals, and keep the past of those that stay."""
+        """Take a new list of signals, and keep the past of all. Only a new name takes memory."""
         with self._lock:
-            if list(names) != list(self._columns):
-                self._values = self._select(np.arange(len(self._times)), names)
-                self._columns = {name: i for i, name in enumerate(names)}
+            if new := [name for name in names if name not in self._columns]:
+                self._values = np.pad(self._values, ((0, 0), (0, len(new))), constant_values=np.nan)
+                self._columns = {name: i for i, name in enumerate([*self._columns, *new])}
+            self._given = np.array([self._columns[name] for name in names])
             self.generation += 1
 
     def append(self, time: float, values: Array) -> None:
@@ -35,14 +37,14 @@ class History:
             size = len(self._times)
             if self._end > self._first and time <= self._times[(self._end - 1) % size]:
                 self._rewind(time)
-            self._times[self._end % size], self._values[self._end % size] = time, values
+            self._write(self._end % size, time, values)
             self._end += 1
             self._first = max(self._first, self._end - size)
 
     def replace(self, times: Array, values: Array) -> None:
         with self._lock:
             count = min(len(times), len(self._times))
-            self._times[:count], self._values[:count] = times[-count:], values[-count:]
+            self._write(slice(count), times[-count:], values[-count:])
             self._first, self._end, self.abandoned = 0, count, None
             self.generation += 1
 
@@ -51,6 +53,10 @@ class History:
         with self._lock:
             rows = self._rows(start, end)
             return self._times[rows], self._select(rows, names)
+
+    def _write(self, rows: int | slice, times: float | Array, values: Array) -> None:
+        self._times[rows], self._values[rows] = times, np.nan
+        self._values[rows, self._given] = values
 
     def _rows(self, start: float, end: float) -> Array:
         rows = np.arange(self._first, self._end) % len(self._times)
@@ -64,9 +70,13 @@ class History:
 
     def _rewind(self, time: float) -> None:
         rows = self._rows(time - self._dt / 2, np.inf)
-        self.abandoned = History(list(self._columns), self._dt, len(rows))
-        self.abandoned.replace(self._times[rows], self._values[rows])
-        self._end -= len(rows)
+        branch = History(list(self._columns), self._dt, rows=1)
+        branch._times, branch._values, branch._end = (
+            self._times[rows],
+            self._values[rows],
+            len(rows),
+        )
+        self.abandoned, self._end = branch, self._end - len(rows)
         self.generation += 1
 
 

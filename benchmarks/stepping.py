@@ -34,6 +34,7 @@ def _env_step(robot: Robot, count: int) -> None:
         lambda: step(envs[0]),
         lambda: step(envs[1]),
         lambda: bare.scene.model.step_n(bare.sim.data, bare.substeps),
+        seconds=10 if count > 64 else 1,
     )
     row(robot, count, f"{ik / engine:.2f}", f"{osc / engine:.2f}", f"{1e6 * ik / count:.0f}")
 

@@ -53,15 +53,35 @@ class JointCommand:
         error = np.subtract(self.velocity, joint_vel, order="F")  # the batch last in memory
         feedback = matvec(self.damping, error)
         torque = np.add(self.feedforward, feedback, order="C")
-        if (np.abs(torque) <= self.limit).all():
-            return torque
-        # Clipping one joint would bend the path, so all the feedback shrinks together.
-        room = self.limit - self.feedforward * np.sign(feedback)
+        if len(over := (np.abs(torque) > self.limit).ravel().nonzero()[0]):
+            envs, feedforward = (
+                over // len(self.limit),
+                np.broadcast_to(self.feedforward, torque.shape),
+            )
+            torque[envs] = self._within_limits(envs, feedforward[envs], feedback[envs])
+        return torque
+
+    def of(self, envs: slice) -> "JointCommand":
+        """For those envs. What it reports goes into this command's status."""
+        status, shape = self.status, (len(self.status.limit), len(self.limit))
+        return JointCommand(
+            velocity=np.broadcast_to(self.velocity, shape)[envs],
+            damping=np.broadcast_to(self.damping, (*shape, shape[1]))[envs],
+            feedforward=np.broadcast_to(self.feedforward, shape)[envs],
+            limit=self.limit,
+            status=Status(
+                status.limit[envs], status.joint[envs], status.damping[envs], status.brake[envs]
+            ),
+        )
+
+    def _within_limits(self, envs: Array, feedforward: Array, feedback: Array) -> Array:
+        """Clipping one joint would bend the path, so all the feedback shrinks together."""
+        room = self.limit - feedforward * np.sign(feedback)
         share = np.where(room > 0, room / (np.abs(feedback) + 1e-9), 1)
-        joint, scale = share.argmin(axis=1), np.minimum(share.min(axis=1, keepdims=True), 1)
-        saturated = np.flatnonzero((np.abs(torque) > self.limit).any(axis=1))
-        self.status.report(saturated, Limit.TORQUE, joint[saturated])
-        return np.add(self.feedforward, scale * feedback, order="C").clip(-self.limit, self.limit)
+        joint = share.argmin(axis=1)
+        self.status.report(envs, Limit.TORQUE, joint)
+        scale = np.minimum(share[np.arange(len(envs)), joint, None], 1)
+        return (feedforward + scale * feedback).clip(-self.limit, self.limit)
 
 
 def velocity_servo(

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from support import angle_between, drive, six_joints
 
-from motrix_workbench.controllers import rotations
+from motrix_workbench.controllers import Limit, rotations
 from motrix_workbench.deciders import make_decider
 from motrix_workbench.deciders.evaluation import run_episodes
-from motrix_workbench.envs import make
+from motrix_workbench.envs import IkTerm, OscTerm, make
 from motrix_workbench.errors import InputError
 
 FAULTS = {"faults.noise": 1e-3, "faults.delay": 0.03, "faults.payload": 0.5}
@@ -157,3 +157,19 @@ def test_two_arms_move_separately(tmp_path, controller):
 def test_reach_goals_are_reachable_from_a_nearly_stretched_home(tmp_path):
     env = make("reach", 40, **six_joints(tmp_path, base="", home="0 0.7 0.7 0 1.2 0"))
     assert run_episodes(env, make_decider("policy", env), 150).success.all()
+
+
+@pytest.mark.parametrize("controller", [IkTerm, OscTerm])
+def test_a_large_batch_steps_in_blocks_as_it_would_whole(controller):
+    class Whole(controller):
+        def apply(self):
+            assert len(self.arm.joint_vel()) == 1100
+            super().apply()
+
+    blocks, whole = (make("reach", 1100, term) for term in (controller, Whole))
+    for actions in np.random.default_rng(0).normal(0, 0.3, (2, 1100, 7)):
+        for env in (blocks, whole):
+            env.step(actions)
+        np.testing.assert_array_equal(blocks.sim.dof_vel, whole.sim.dof_vel)
+        np.testing.assert_array_equal(blocks.arms[0].status.limit, whole.arms[0].status.limit)
+        assert (blocks.arms[0].status.limit[-300:] == Limit.TORQUE).any()

@@ -8,6 +8,7 @@ import numpy as np
 
 from motrix_workbench import plugins
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.envs import blocks
 from motrix_workbench.envs.actions import CONTROLLERS, ActionTerm, GripperTerm
 from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.envs.observations import (
@@ -158,10 +159,12 @@ class Env:
 
     def physics_step(self) -> None:
         """One control step of physics. Override it for fast control that is no action term."""
-        for _ in range(self.substeps):
-            for term, _columns in self.action_terms:
-                term.apply()
-            self.substep()
+        # Users' own code for a substep counts on the whole batch, and so does a shove.
+        stock = type(self).substep is Env.substep and "shove" not in self.memory
+        if stock and blocks.suit(self.sim, (term for term, _columns in self.action_terms)):
+            blocks.run(self.sim, self.arms, self._run_substeps)
+        else:
+            self._run_substeps()
 
     def substep(self) -> None:
         if "shove" in self.memory:
@@ -230,6 +233,12 @@ class Env:
         for arm in self.arms:
             dof_pos[:, arm.chain.pos_index] = arm.state.joint_pos
         return dof_pos
+
+    def _run_substeps(self) -> None:
+        for _ in range(self.substeps):
+            for term, _columns in self.action_terms:
+                term.apply()
+            self.substep()
 
     def _keep_shoving(self) -> None:
         shove = self.memory.pop("shove")

@@ -7,10 +7,11 @@ import numpy as np
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.errors import SimulationError
-from motrix_workbench.sim.engine import failures_as
+from motrix_workbench.sim.engine import failures_as, mx
 from motrix_workbench.sim.scene import CONTACTS_PER_SENSOR, GROUND, Chain, Scene
 
 _MAX_SPEED = 1e3  # m/s or rad/s: nothing real is this fast
+_BLOCK = 512  # worlds that fit in the processor's cache, and still keep the engine's threads busy
 
 
 def engine_array(x: Array) -> Array:
@@ -26,7 +27,7 @@ class Simulation:
         self.ctrl = np.tile(scene.home_ctrl, (num_worlds, 1))  # applied at each step
         self.payload = 0.0  # kg at each tool point; it takes effect at the next `set_state`
         self._model = scene.model
-        self.data, self._loan = scene.worlds.lend(num_worlds, self)
+        self._borrow_worlds()
         self.set_state(scene.home_pos)
 
     @property
@@ -41,7 +42,7 @@ class Simulation:
     def set_state(self, dof_pos: Array, dof_vel: Array | None = None) -> None:
         """A single row goes to all worlds."""
         if not self._loan.alive:
-            self.data, self._loan = self.scene.worlds.lend(self.num_worlds, self)
+            self._borrow_worlds()
         if dof_vel is None:
             dof_vel = np.zeros(self._model.num_dof_vel)
         pos, vel = (engine_array(x[0] if x.shape[:-1] == (1,) else x) for x in (dof_pos, dof_vel))
@@ -130,6 +131,13 @@ class Simulation:
         force, point, normal, tangent = slots[found].swapaxes(0, 1)
         axes = np.stack([normal, tangent, np.cross(normal, tangent)], axis=1)
         return point, np.einsum("ci,cij->cj", force, axes)
+
+    def _borrow_worlds(self) -> None:
+        self.data, self._loan = self.scene.worlds.lend(self.num_worlds, self)
+        self.blocks = [
+            (slice(rows[0], rows[-1] + 1), self.data[mx.DisjointIndices(rows.tolist())])
+            for rows in np.array_split(np.arange(self.num_worlds), -(-self.num_worlds // _BLOCK))
+        ]
 
     def _add_payload(self, chain: Chain) -> None:
         link, point = self._model.links[chain.tool_link], chain.arm.tool_offset[:3]

@@ -97,6 +97,7 @@ def _speed(robot: Robot, count: int) -> None:
         peer.velocity,
         osc_step,
         lambda: engine_osc.solve(chain, pos, turn, arm["posture"], sim.data),
+        seconds=8 if count > 64 else 1,
     )
     ratios = (dls_time / ik_time, count * mink_time / ik_time, count * mink_time / law_time)
     cells = (f"{1e6 * ik_time:.0f}", *(f"{x:.2f}" for x in ratios), f"{1e6 * osc_time:.0f}")

@@ -14,6 +14,7 @@ Array = NDArray[Any]
 
 # Below this batch size the cost of each numpy call outweighs LAPACK's cost for each matrix.
 _SMALL_BATCH = 64
+_BLOCK = 512
 
 # glibc gives large freed blocks back to the system, until it has freed a larger one. Without this,
 # a big batch's temporaries are paged in anew at every step, which takes as long as the arithmetic.
@@ -21,7 +22,17 @@ np.empty(30 * 2**20, np.uint8)
 
 
 def batch_last(x: Array) -> Array:
-    return np.ascontiguousarray(x.T if x.ndim == 2 else x.transpose(1, 2, 0), np.float32)
+    moved = x.T if x.ndim == 2 else x.transpose(1, 2, 0)
+    if x.ndim == 2 or len(x) <= _BLOCK or moved.flags.c_contiguous:
+        return np.ascontiguousarray(moved, np.float32)
+    return copy_in_blocks(moved, np.empty(moved.shape, np.float32))
+
+
+def copy_in_blocks(source: Array, result: Array) -> Array:
+    """A copy that moves the batch last in memory is twice as fast in pieces that fit the cache."""
+    for start in range(0, source.shape[-1], _BLOCK):
+        result[..., start : start + _BLOCK] = source[..., start : start + _BLOCK]
+    return result
 
 
 def batch_first(x: Array) -> Array:
@@ -50,8 +61,23 @@ def product(left: Array, right: Array) -> Array:
     return np.einsum("ijb,jkb->ikb", left, right)
 
 
+def symmetric_product(left: Array, right: Array) -> Array:
+    """For a product that is known to be symmetric, so that half of it need not be computed."""
+    if left.shape[2] <= _BLOCK:
+        return product(left, right)
+    result = np.empty((len(left), len(left), left.shape[2]), left.dtype)
+    for i, row in enumerate(left):
+        result[:i, i] = np.einsum("jkb,jb->kb", right[:, : i + 1], row, out=result[i, : i + 1])[:i]
+    return result
+
+
 def gram(matrix: Array) -> Array:
-    return np.einsum("ijb,kjb->ikb", matrix, matrix)
+    return symmetric_product(matrix, matrix.swapaxes(0, 1))
+
+
+def diagonal(matrix: Array) -> Array:
+    """A view that can be written to."""
+    return np.einsum("iib->ib", matrix)
 
 
 def cross(a: Array, b: Array) -> Array:

@@ -9,6 +9,7 @@ from motrix_workbench.controllers import singularity
 from motrix_workbench.controllers.arrays import (
     Array,
     batch_last,
+    diagonal,
     gram,
     identity,
     inverse,
@@ -87,7 +88,7 @@ class DampedLeastSquares:
         status = Status.free(len(joint_pos), _MIN_DAMPING)
 
         system = gram(J)
-        np.einsum("iib->ib", system)[:] += _MIN_DAMPING**2  # a view of the diagonal
+        diagonal(system)[:] += _MIN_DAMPING**2
         solver = inverse(system)
         firm_solver = solver if firm is None else inverse(system[np.ix_(firm, firm)])
         clearance = singularity.clearance(firm_solver)
@@ -130,8 +131,12 @@ class DampedLeastSquares:
         if len(near):
             firm_solver = firm_solver.take(near, -1)
             rows, moving = slice(None) if firm is None else firm, velocity.take(near, -1)
-            rate = singularity.jacobian_rate(unscaled.take(near, -1), moving) * scale[:, None]
-            closing = -singularity.clearance_rate(firm_solver, J[rows].take(near, -1), rate[rows])
+            unscaled = unscaled.take(near, -1)
+            J, rate = (
+                x[rows] * scale[rows, None]
+                for x in (unscaled, singularity.jacobian_rate(unscaled, moving))
+            )
+            closing = -singularity.clearance_rate(firm_solver, J, rate)
             brake = self._brake(clearance[near], closing, moving)
             status.brake[near] *= brake
             velocity[:, near] = moving * brake

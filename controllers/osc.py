@@ -8,9 +8,10 @@ from motrix_workbench.controllers.arrays import (
     Array,
     batch_first,
     batch_last,
-    identity,
+    diagonal,
     inverse,
     product,
+    symmetric_product,
     times,
 )
 from motrix_workbench.controllers.command import JointCommand
@@ -21,7 +22,7 @@ from motrix_workbench.controllers.state import ArmLimits, ArmState, Target
 from motrix_workbench.controllers.tunable import tunable
 
 _MIN_DAMPING = 5.0  # 1/s: an axis without stiffness still comes to rest
-_REGULARISE = 1 + 1e-4 * identity(6)  # bounds Λ at a singularity, whatever the arm's size
+_REGULARISE = 1 + np.float32(1e-4)  # bounds Λ at a singularity, whatever the arm's size
 
 
 @dataclass(kw_only=True)
@@ -81,9 +82,11 @@ class OperationalSpaceControl:
         )
 
         Jt = J.swapaxes(0, 1)
-        mobility = product(J, product(inverse(M), Jt))
-        task_inertia = inverse(mobility * _REGULARISE + 1e-6 * identity(6))
-        damping = kn * M + product(Jt, product(task_inertia, (kd.T - kn)[:, None] * J))
+        mobility = symmetric_product(J, product(inverse(M), Jt))
+        diagonal(mobility)[:] = diagonal(mobility) * _REGULARISE + 1e-6
+        task_inertia = inverse(mobility)
+        damping = product(Jt, product(task_inertia, (kd.T - kn)[:, None] * J))
+        damping += kn * M
 
         feedforward = state.bias + self._limits.friction * velocity
         if forced.any():

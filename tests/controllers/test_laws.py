@@ -98,11 +98,12 @@ def test_any_state_gives_a_command_within_all_limits(env, law):
 
 
 @pytest.mark.parametrize("law", [DifferentialIk, OperationalSpaceControl])
-def test_a_batch_equals_its_rows(env, law):
-    state, control = states(env, 0.6, speed=0.1), law(env.arms[0].limits)
-    target = replace(at_rest(state, state.joint_pos), twist=twists(0.02))
+@pytest.mark.parametrize("count", [200, 1100])
+def test_a_batch_equals_its_rows(env, law, count):
+    state, control = states(env, 0.6, speed=0.1, count=count), law(env.arms[0].limits)
+    target = replace(at_rest(state, state.joint_pos), twist=twists(0.02, count))
     whole = control(state, target).torque(state.joint_vel)
-    for i in range(0, 200, 20):
+    for i in range(0, count, count // 10):
         one, goal = (
             type(x)(**{k: getattr(x, k)[i : i + 1] for k in x.__slots__}) for x in (state, target)
         )

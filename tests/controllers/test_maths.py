@@ -40,7 +40,7 @@ def test_body_velocity():
     np.testing.assert_allclose(twist, [0, -1, 0, 0, 0, 0], atol=1e-9)
 
 
-@pytest.mark.parametrize("batch", [1, 300])
+@pytest.mark.parametrize("batch", [1, 300, 1100])
 def test_inverse(batch):
     root = np.random.default_rng(batch).normal(size=(6, 9, batch)).astype(np.float32)
     product = arrays.product(arrays.gram(root), arrays.inverse(arrays.gram(root)))

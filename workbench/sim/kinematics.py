@@ -3,7 +3,7 @@
 import numpy as np
 
 from motrix_workbench.controllers import ArmState, rotations
-from motrix_workbench.controllers.arrays import Array, batch_first, matvec
+from motrix_workbench.controllers.arrays import Array, batch_first, copy_in_blocks, matvec
 from motrix_workbench.sim.scene import Chain, Scene
 from motrix_workbench.sim.simulation import Simulation
 
@@ -57,7 +57,7 @@ def read_arm(
     pose, jacobian = read_tool(chain, stepped)
     joint_vel = dof_vel[:, chain.vel_index]
     # The engine's own tool velocity is wrong for a link without a joint, and for an offset.
-    twist = matvec(jacobian, joint_vel)
+    twist = matvec(jacobian, np.asfortranarray(joint_vel))
     pos, quat = pose[:, :3], pose[:, 3:]
     if lag:
         pos, quat = pos + lag * twist[:, :3], rotations.integrate(quat, lag * twist[:, 3:])
@@ -77,5 +77,8 @@ def read_tool(chain: Chain, sim: Simulation) -> tuple[Array, Array]:
     """Pose and Jacobian, as the engine last computed them."""
     # It puts angular rows first. The copy is laid out as the control laws want it.
     rows = chain.engine.get_end_effector_jac(sim.data).transpose(1, 2, 0)
-    jacobian = np.concatenate([rows[3:], rows[:3]], out=np.empty(rows.shape, np.float32))
+    jacobian = np.empty(rows.shape, np.float32)
+    copy_in_blocks(
+        rows.reshape(2, 3, *rows.shape[1:])[::-1], jacobian.reshape(2, 3, *rows.shape[1:])
+    )
     return chain.engine.get_end_effector_pose(sim.data), batch_first(jacobian)

@@ -40,13 +40,17 @@ def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def race(*runners: Callable[[], object], seconds: float = 1.0) -> list[float]:
-    """Each runner's median time. They take turns, so a busy machine slows all of them alike."""
+def race(*runners: Callable[[], object], seconds: float = 1.0, warm_up: int = 1) -> list[float]:
+    """Each runner's median time. They take turns, so a busy machine slows all of them alike.
+
+    A turn begins with `warm_up` untimed calls, as the others' turns have emptied the caches.
+    """
     times: list[list[float]] = [[] for _ in runners]
     end = time.perf_counter() + seconds
     while time.perf_counter() < end or len(times[0]) < 7:
         for runner, own in zip(runners, times, strict=True):
-            runner()  # untimed, as the other's turn has emptied the caches
+            for _ in range(warm_up):
+                runner()
             start = time.perf_counter()
             runner()
             own.append(time.perf_counter() - start)

@@ -45,6 +45,7 @@ def speed(robots: list[Robot]) -> None:
     row(
         "robot",
         "envs",
+        "call in a row",
         "IK [µs]",
         "DlsSolver / IK",
         "mink / IK",
@@ -90,18 +91,22 @@ def _speed(robot: Robot, count: int) -> None:
         now = read()
         return our_osc(now, target).torque(now.joint_vel)
 
-    ik_time, law_time, dls_time, mink_time, osc_time, engine_osc_time = race(
+    runners = (
         ik_step,
         lambda: our_ik.joint_velocity(state, target),
         lambda: dls.solve(chain, sim.data, pose),
         peer.velocity,
         osc_step,
         lambda: engine_osc.solve(chain, pos, turn, arm["posture"], sim.data),
-        seconds=8 if count > 64 else 1,
     )
-    ratios = (dls_time / ik_time, count * mink_time / ik_time, count * mink_time / law_time)
-    cells = (f"{1e6 * ik_time:.0f}", *(f"{x:.2f}" for x in ratios), f"{1e6 * osc_time:.0f}")
-    row(robot, count, *cells, f"{engine_osc_time / osc_time:.2f}")
+    # A large batch takes several calls to settle in the cache.
+    for warm_up in (1, 8) if count > 64 else (1,):
+        ik_time, law_time, dls_time, mink_time, osc_time, engine_osc_time = race(
+            *runners, seconds=8 if count > 64 else 1, warm_up=warm_up
+        )
+        ratios = (dls_time / ik_time, count * mink_time / ik_time, count * mink_time / law_time)
+        cells = (f"{1e6 * ik_time:.0f}", *(f"{x:.2f}" for x in ratios), f"{1e6 * osc_time:.0f}")
+        row(robot, count, warm_up + 1, *cells, f"{engine_osc_time / osc_time:.2f}")
 
 
 def circle(time: np.ndarray | float) -> np.ndarray:

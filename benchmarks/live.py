@@ -63,6 +63,7 @@ def lateness(_: list[Robot]) -> None:
         "max [ms]",
         "missed",
         "real time",
+        "plans a second",
     )
     cases = {
         "first view": (("--decider", CIRCLE), FIRST_VIEW, ()),
@@ -78,7 +79,10 @@ def lateness(_: list[Robot]) -> None:
                     tab.ask("Show", overlay=overlay, on=True)
                 time.sleep(5)
                 start = tab.state["clock"]["time"]
-                time.sleep(60)
+                plans = []
+                for _ in range(60):
+                    time.sleep(1)
+                    plans.append(tab.state["plan"])
                 end = tab.state["clock"]["time"]
             moments = [m for m in Recording(file).moments(start) if m.stepped and m.time <= end]
         names = [signal.name for signal in moments[0].signals]
@@ -92,6 +96,7 @@ def lateness(_: list[Robot]) -> None:
             *(f"{x:.2f}" for x in np.percentile(late, [50, 99, 100])),
             missed,
             f"{(end - start) / 60:.3f}",
+            f"{np.mean([plan['rate'] for plan in plans if plan]):.1f}" if any(plans) else "-",
         )
 
 

@@ -24,7 +24,6 @@ from motrix_workbench.sim.threads import use_threads
 
 _HALVES = (slice(0, None, 2), slice(1, None, 2))
 _NICE = 5
-_THREADS = 4  # for each process: a few dozen worlds keep no more busy
 
 
 class Planner:
@@ -132,7 +131,7 @@ def _take_cores(share: slice, background: bool) -> None:
         os.sched_setaffinity(0, cores := allowed[share] or allowed)
     if background and hasattr(os, "nice"):
         os.nice(_NICE)
-    use_threads(min(len(cores) or 1, _THREADS))
+    use_threads(min(len(cores) or 1, 2 if background else 8))  # the loop and a browser need some
 
 
 def _answer(connection: Connection, rollouts: Rollouts, share: slice) -> None:

@@ -20,7 +20,7 @@ class History:
         self._columns = {name: i for i, name in enumerate(names)}
         self._times: Array = np.zeros(rows or round(SECONDS / dt))
         self._values: Array = np.full((len(self._times), len(names)), np.nan, np.float32)
-        self._given = np.arange(len(names))  # the columns of the values that come in
+        self._given: Array = np.arange(len(names))  # the columns of the values that come in
         self._first = self._end = 0  # counts of rows, which wrap around the arrays
 
     def rename(self, names: Sequence[str]) -> None:

@@ -149,6 +149,8 @@ def essentials(sketch: Sketch, now: Subject) -> None:
     if frame.goal_pos is not None:
         radius = max(now.layout.goal_radius or 0, 0.015 * now.reach)
         sketch.ball("goal", frame.goal_pos, radius, palette.GREEN, 0.8 if frame.success else 0.45)
+        # The ball may be inside the hand, and the ring is wider.
+        sketch.paths("goal_ring", frame.goal_pos + 0.08 * now.reach * CIRCLE, palette.GREEN, 1.5)
     if frame.reason.point is not None:
         sketch.ball("culprit", frame.reason.point, 0.11 * now.reach, palette.RED, 0.3)
     if branch := now.history.abandoned:

@@ -14,7 +14,7 @@ Array = NDArray[Any]
 
 # Below this batch size the cost of each numpy call outweighs LAPACK's cost for each matrix.
 _SMALL_BATCH = 64
-_BLOCK = 512
+_BLOCK = 512  # up to this one, the cost of each call outweighs what more calls could save
 
 # glibc gives large freed blocks back to the system, until it has freed a larger one. Without this,
 # a big batch's temporaries are paged in anew at every step, which takes as long as the arithmetic.
@@ -29,7 +29,7 @@ def batch_last(x: Array) -> Array:
 
 
 def copy_in_blocks(source: Array, result: Array) -> Array:
-    """A copy that moves the batch last in memory is twice as fast in pieces that fit the cache."""
+    """A copy that moves the batch last in memory is faster in pieces that fit the cache."""
     for start in range(0, source.shape[-1], _BLOCK):
         result[..., start : start + _BLOCK] = source[..., start : start + _BLOCK]
     return result

@@ -54,11 +54,9 @@ class JointCommand:
         feedback = matvec(self.damping, error)
         torque = np.add(self.feedforward, feedback, order="C")
         if len(over := (np.abs(torque) > self.limit).ravel().nonzero()[0]):
-            envs, feedforward = (
-                over // len(self.limit),
-                np.broadcast_to(self.feedforward, torque.shape),
-            )
-            torque[envs] = self._within_limits(envs, feedforward[envs], feedback[envs])
+            envs = over // len(self.limit)
+            feedforward = np.broadcast_to(self.feedforward, torque.shape)[envs]
+            torque[envs] = self._within_limits(envs, feedforward, feedback[envs])
         return torque
 
     def of(self, envs: slice) -> "JointCommand":

@@ -132,10 +132,8 @@ class DampedLeastSquares:
             firm_solver = firm_solver.take(near, -1)
             rows, moving = slice(None) if firm is None else firm, velocity.take(near, -1)
             unscaled = unscaled.take(near, -1)
-            J, rate = (
-                x[rows] * scale[rows, None]
-                for x in (unscaled, singularity.jacobian_rate(unscaled, moving))
-            )
+            rate = singularity.jacobian_rate(unscaled, moving)
+            J, rate = unscaled[rows] * scale[rows, None], rate[rows] * scale[rows, None]
             closing = -singularity.clearance_rate(firm_solver, J, rate)
             brake = self._brake(clearance[near], closing, moving)
             status.brake[near] *= brake

@@ -71,11 +71,8 @@ class History:
     def _rewind(self, time: float) -> None:
         rows = self._rows(time - self._dt / 2, np.inf)
         branch = History(list(self._columns), self._dt, rows=1)
-        branch._times, branch._values, branch._end = (
-            self._times[rows],
-            self._values[rows],
-            len(rows),
-        )
+        branch._times, branch._values = self._times[rows], self._values[rows]
+        branch._end = len(rows)
         self.abandoned, self._end = branch, self._end - len(rows)
         self.generation += 1
 

@@ -78,7 +78,6 @@ def read_tool(chain: Chain, sim: Simulation) -> tuple[Array, Array]:
     # It puts angular rows first. The copy is laid out as the control laws want it.
     rows = chain.engine.get_end_effector_jac(sim.data).transpose(1, 2, 0)
     jacobian = np.empty(rows.shape, np.float32)
-    copy_in_blocks(
-        rows.reshape(2, 3, *rows.shape[1:])[::-1], jacobian.reshape(2, 3, *rows.shape[1:])
-    )
+    halves = (2, 3, *rows.shape[1:])
+    copy_in_blocks(rows.reshape(halves)[::-1], jacobian.reshape(halves))
     return chain.engine.get_end_effector_pose(sim.data), batch_first(jacobian)

@@ -88,7 +88,7 @@ class TimedPlanner(Planner):
         self.twin, self.rows = Rollouts(source), []
 
     def send(self, request: Request) -> None:
-        self.request, start = request, time.perf_counter()
+        start = time.perf_counter()
         super().send(request)
         self.plan = super().receive()
         planning = time.perf_counter() - start
@@ -126,7 +126,8 @@ def rollouts(budget: float, **options: Any) -> str:
         mpc.wait_ready()
         for _ in range(100):
             actions = mpc.act(env.state.obs)
-            env.step(actions), env.step(actions)
+            for _tick in range(2):  # as many as pass in real time
+                env.step(actions)
     samples, planning, bare, world_steps = np.mean(timed.rows, axis=0)
     rate = f"{world_steps / planning:,.0f} world-steps/s"
     return f"{samples:.0f} candidates, {rate}, {bare / planning:.0%} of the bare engine"

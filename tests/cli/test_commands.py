@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
-from support import COMMAND, EXAMPLES, ROOT, command_line
+from support import COMMAND, EXAMPLES, ROOT, command_line, gone
 from web.clients import until
 
 from motrix_workbench.errors import InputError
@@ -100,13 +100,6 @@ def recording_under_mpc(path):
     finally:
         for process in psutil.wait_procs(family, 0)[1]:
             process.kill()
-
-
-def gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.skipif(not psutil.POSIX, reason="sends POSIX signals")

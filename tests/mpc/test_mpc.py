@@ -10,6 +10,7 @@ from contextlib import closing
 import numpy as np
 import psutil
 import pytest
+from support import gone
 
 from motrix_workbench.deciders.mpc import Mpc, MpcSettings
 from motrix_workbench.deciders.mpc.budget import Budget
@@ -230,11 +231,5 @@ def test_the_planner_ends_with_its_parent():
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as parent:
         planners = [psutil.Process(int(pid)) for pid in parent.stdout.readline().split()]
         parent.kill()
-
-    def gone(planner):
-        try:
-            return planner.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
 
     eventually(lambda: all(map(gone, planners)))

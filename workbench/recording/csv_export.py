@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from motrix_workbench.recording.episodes import OBSERVED, Columns, Episodes
+from motrix_workbench.recording.episodes import OBSERVED, Columns, KeptEpisodes
 
 _LEADING = ("time [s]", "episode", "episode_success", "decider", "controller", "driver")
 
 
-def write_csv(path: Path, episodes: Episodes) -> None:
+def write_csv(path: Path, episodes: KeptEpisodes) -> None:
     seen = Columns(s for s in episodes.signals if s.name.startswith(OBSERVED))
     caused = Columns(s for s in episodes.signals if not s.name.startswith(OBSERVED))
     names = [f"{s.name} [{s.unit}]" if s.unit else s.name for s in seen.signals + caused.signals]

@@ -14,7 +14,7 @@ Progress = Callable[[Iterable[Moment], str], Iterable[Moment]]
 OBSERVED = ("privileged.", "controller.", "policy.")  # of the first moment of a transition
 
 
-class Episodes:
+class KeptEpisodes:
     """It reads the recording twice, since an episode's verdict comes at its end."""
 
     def __init__(self, recording: Recording, successes_only: bool, progress: Progress):

@@ -5,7 +5,7 @@ from pathlib import Path
 from motrix_workbench import files
 from motrix_workbench.errors import InputError
 from motrix_workbench.recording.csv_export import write_csv
-from motrix_workbench.recording.episodes import Episodes, Progress
+from motrix_workbench.recording.episodes import KeptEpisodes, Progress
 from motrix_workbench.recording.hdf5_export import write_hdf5
 from motrix_workbench.recording.reader import Recording
 
@@ -24,7 +24,7 @@ def export(
         raise InputError(f"{out}: the name must end in one of {', '.join(writers)}")
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists; choose another name, or pass --overwrite")
-    episodes = Episodes(recording, successes_only, progress)
+    episodes = KeptEpisodes(recording, successes_only, progress)
     if not episodes.successes:
         raise InputError(f"{recording.path} has no {'successful ' * successes_only}episode")
     # Written beside it first, so that a failure leaves no half of a file and spoils no old one.

@@ -11,12 +11,12 @@ import numpy as np
 
 from motrix_workbench.errors import InputError, missing_extra
 from motrix_workbench.loop.frames import Signal
-from motrix_workbench.recording.episodes import OBSERVED, Columns, Episodes, Transition
+from motrix_workbench.recording.episodes import OBSERVED, Columns, KeptEpisodes, Transition
 
 _BLOCK = 256  # rows written at a time
 
 
-def write_hdf5(path: Path, episodes: Episodes) -> None:
+def write_hdf5(path: Path, episodes: KeptEpisodes) -> None:
     try:
         import h5py
     except ImportError:

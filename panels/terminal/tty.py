@@ -55,7 +55,10 @@ def restored_if_killed() -> Iterator[None]:
         return
     modes = subprocess.run(["stty", "-g"], capture_output=True, text=True).stdout.strip()
     command = ["sh", "-c", _RESTORE_AT_END_OF_INPUT, "sh", modes, _UNDO_MODES]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as shell:
+    # In a process group of its own, it outlives a signal to the whole job.
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0
+    ) as shell:
         try:
             yield
         finally:

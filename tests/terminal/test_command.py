@@ -134,11 +134,12 @@ def test_nothing_is_printed_over_it_and_sigterm_restores_it(run_in_terminal, tmp
     assert all_gone(terminal.children)
 
 
-@pytest.mark.parametrize("victim", ["panels", "loop"])
+@pytest.mark.parametrize("victim", ["panels", "loop", "job"])
 def test_sigkill_leaves_the_terminal_as_it_was(run_in_terminal, victim):
     terminal = run_in_terminal(*COMMAND)
     loop = next(child for child in terminal.children if "spawn_main" in " ".join(child.cmdline()))
-    (terminal.process if victim == "panels" else loop).kill()
+    panels = terminal.process.pid
+    os.kill({"panels": panels, "loop": loop.pid, "job": -panels}[victim], signal.SIGKILL)
     terminal.ends_restored()
     assert all_gone(terminal.children)
 

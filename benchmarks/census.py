@@ -16,7 +16,7 @@ import numpy as np
 from motrix_workbench.controllers import rotations
 from motrix_workbench.envs import make
 from motrix_workbench.errors import WorkbenchError
-from motrix_workbench.sim.loading import load_robot
+from motrix_workbench.robots.load import load_robot
 
 STILL = 0.002  # rad or m that any joint may drift
 MOVE = 0.05  # m

@@ -10,7 +10,7 @@ from motrix_workbench.deciders.adapter import Adapter
 from motrix_workbench.deciders.base import Decider, Hold
 from motrix_workbench.envs import Env
 from motrix_workbench.errors import InputError, missing_extra
-from motrix_workbench.sim.actuators import Actuators
+from motrix_workbench.robots.actuators import Actuators
 
 if not find_spec("motrix_deploy"):
     raise missing_extra("deployment", "deploy")

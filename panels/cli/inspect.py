@@ -34,7 +34,7 @@ def inspect(
     from motrix_workbench import plugins
     from motrix_workbench.diagnostics.robot_report import robot_report
     from motrix_workbench.panels.cli.assembly import package_folders
-    from motrix_workbench.sim.loading import load_robot
+    from motrix_workbench.robots.load import load_robot
 
     function = plugins.resolve("function", check_jacobian, {}) if check_jacobian else None
     model = load_robot(robot, ee, packages=package_folders(package), need_arm=function is not None)

@@ -4,10 +4,10 @@ from functools import lru_cache
 
 from rich.style import Style
 
-from motrix_workbench.loop.frames import Event
 from motrix_workbench.panels.terminal import look
 from motrix_workbench.panels.terminal.lines import Line, Span, heading, paragraph, wrapped
 from motrix_workbench.panels.terminal.pane import ListPane
+from motrix_workbench.recording.moment import Event
 
 EVENT_STYLES = {"mark": look.TEXT, "info": look.MUTED, "error": look.BAD}
 _STAMP = 10  # cells

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.loop.commands import Topic
-from motrix_workbench.loop.frames import Plot, Signal
+from motrix_workbench.loop.frames import Plot
 from motrix_workbench.loop.history import History
 from motrix_workbench.panels.terminal import braille, look
 from motrix_workbench.panels.terminal.chart import GUTTER, Chart, Curves
@@ -16,6 +16,7 @@ from motrix_workbench.panels.terminal.lines import Line, Span, cells, flowed, he
 from motrix_workbench.panels.terminal.pane import Pane
 from motrix_workbench.panels.terminal.state import State
 from motrix_workbench.panels.terminal.text import number, printable
+from motrix_workbench.recording.moment import Signal
 
 _TAKEOVER = "loop.takeover"
 _AXIS_FROM_HEIGHT = 11

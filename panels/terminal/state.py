@@ -8,9 +8,10 @@ import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.loop.commands import Scrub, Set
-from motrix_workbench.loop.frames import Event, Layout
+from motrix_workbench.loop.frames import Layout
 from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.terminal.text import ssh_line
+from motrix_workbench.recording.moment import Event
 from motrix_workbench.settings import Value
 
 SOURCE = "terminal"

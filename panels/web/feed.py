@@ -10,12 +10,12 @@ from websockets.exceptions import ConnectionClosed
 
 from motrix_workbench.errors import InputError
 from motrix_workbench.loop.commands import Leave
-from motrix_workbench.loop.frames import Event
 from motrix_workbench.loop.history import SECONDS
 from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.web import messages
 from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.messages import Isolate, Look, Show
+from motrix_workbench.recording.moment import Event
 
 _PERIOD = 0.05  # s between updates
 

@@ -8,7 +8,7 @@ import viser
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.panels.web.mesh_cache import glb
-from motrix_workbench.sim.visual import Visual
+from motrix_workbench.robots.visual import Visual
 
 # Rounding to 15 µm leaves zeros in each number for the socket's compression, and stills jitter.
 _GRAIN = 2.0**-16

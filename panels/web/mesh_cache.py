@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from motrix_workbench.sim.visual import Visual
+from motrix_workbench.robots.visual import Visual
 
 log = logging.getLogger("motrix_workbench.web")
 

@@ -14,7 +14,7 @@ from trimesh.visual.material import PBRMaterial, SimpleMaterial
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.panels.web.normals import creased_normals, distinct
 from motrix_workbench.panels.web.primitives import primitive
-from motrix_workbench.sim.visual import Visual
+from motrix_workbench.robots.visual import Visual
 
 Rgba = tuple[float, ...]
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from motrix_workbench.panels.web.mesh_cache import glb
 from motrix_workbench.panels.web.primitives import primitive
-from motrix_workbench.sim.visual import Visual
+from motrix_workbench.robots.visual import Visual
 
 RED = (1.0, 0.0, 0.0, 1.0)
 QUAD = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3\n"

@@ -7,8 +7,8 @@ import numpy as np
 from motrix_workbench.diagnostics.jacobian_check import JacobianFunction, check_jacobian
 from motrix_workbench.envs import Env
 from motrix_workbench.envs.task import Task
-from motrix_workbench.sim.loading.tree import Tree, bounds
-from motrix_workbench.sim.robot import Robot
+from motrix_workbench.robots.robot import Robot
+from motrix_workbench.robots.tree import Tree, bounds
 from motrix_workbench.sim.scene import Scene
 
 

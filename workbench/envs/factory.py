@@ -10,8 +10,9 @@ from motrix_workbench.envs.env import Controller, Env
 from motrix_workbench.envs.task import Task
 from motrix_workbench.envs.tasks import TASKS
 from motrix_workbench.errors import InputError, unknown
+from motrix_workbench.robots.load import load_robot
+from motrix_workbench.robots.props import with_props
 from motrix_workbench.settings import Value
-from motrix_workbench.sim.loading import load_robot, with_props
 from motrix_workbench.sim.scene import Scene
 
 MAX_ENVS = 100_000

@@ -8,7 +8,7 @@ import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs.spaces import Term
-from motrix_workbench.sim.robot import Robot
+from motrix_workbench.robots.robot import Robot
 
 if TYPE_CHECKING:
     from motrix_workbench.envs.env import Env

@@ -5,7 +5,7 @@ from collections import deque
 from typing import Literal
 
 from motrix_workbench.errors import WorkbenchError, summary
-from motrix_workbench.loop.frames import Event
+from motrix_workbench.recording.moment import Event
 
 
 class EventLog:

@@ -4,22 +4,12 @@ Every string here may hold a user's text, so a panel shows it as text and never 
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.views import Reason, Views
+from motrix_workbench.recording.moment import Event, Signal
+from motrix_workbench.robots.visual import Visual
 from motrix_workbench.settings import Tunable, Value
-from motrix_workbench.sim.visual import Visual
-
-
-@dataclass(frozen=True)
-class Signal:
-    """One plottable number, such as `privileged.ee_pos.x` or `reward.distance`."""
-
-    name: str
-    unit: str
-    term: str  # the name without its last part, shared by the signals of one vector
-    joint: int | None = None  # gives a joint the same colour in every plot
 
 
 @dataclass(frozen=True)
@@ -85,16 +75,6 @@ class PadFrame:
     axes: tuple[float, ...]  # raw, as `commands.PAD_AXES`
     buttons: frozenset[str]
     note: str  # why the pad is ignored and what to do about it, or ""
-
-
-@dataclass(frozen=True)
-class Event:
-    """For the log. A "mark" (a switch, a reset, a changed setting) is also drawn on the plots."""
-
-    time: float
-    kind: Literal["mark", "info", "error"]
-    text: str
-    detail: str = ""  # a traceback
 
 
 @dataclass(frozen=True, kw_only=True)

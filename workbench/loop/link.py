@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from motrix_workbench.diagnostics.views import Views
 from motrix_workbench.errors import WorkbenchError
 from motrix_workbench.loop.commands import Command
-from motrix_workbench.loop.frames import Event, Frame, Layout
+from motrix_workbench.loop.frames import Frame, Layout
 from motrix_workbench.loop.history import History
 from motrix_workbench.loop.process import UNCHANGED, serve
+from motrix_workbench.recording.moment import Event
 from motrix_workbench.settings import Value
 
 if TYPE_CHECKING:

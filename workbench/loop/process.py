@@ -17,7 +17,8 @@ from typing import TYPE_CHECKING, Any
 
 from motrix_workbench.diagnostics.views import Views
 from motrix_workbench.errors import WorkbenchError
-from motrix_workbench.loop.frames import Event, Frame, Layout
+from motrix_workbench.loop.frames import Frame, Layout
+from motrix_workbench.recording.moment import Event
 
 if TYPE_CHECKING:
     from motrix_workbench.loop.session import Session

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from motrix_workbench.errors import InputError
 from motrix_workbench.files import unused_name
-from motrix_workbench.loop.frames import Event
-from motrix_workbench.loop.moment import Outcome
 from motrix_workbench.loop.run import Run
+from motrix_workbench.recording.moment import Event, Outcome
 from motrix_workbench.recording.writer import Recorder
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.views import Reason
 from motrix_workbench.errors import InputError
-from motrix_workbench.loop.moment import Moment
 from motrix_workbench.loop.run import Run
+from motrix_workbench.recording.moment import Moment
 from motrix_workbench.recording.reader import Recording
 
 _LEAD_IN = 10.0  # s of a recording that the plots show before the moment sought

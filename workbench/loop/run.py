@@ -6,9 +6,9 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.views import Views
 from motrix_workbench.envs import Env
 from motrix_workbench.loop.events import EventLog
-from motrix_workbench.loop.moment import Moment
 from motrix_workbench.loop.signals import LOOP, SignalTable
 from motrix_workbench.loop.timeline import Timeline
+from motrix_workbench.recording.moment import Moment
 from motrix_workbench.recording.writer import Recorder
 
 

@@ -9,7 +9,8 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.views import Views
 from motrix_workbench.envs import Env, State, Term
 from motrix_workbench.envs.spaces import XYZ
-from motrix_workbench.loop.frames import Plot, Signal
+from motrix_workbench.loop.frames import Plot
+from motrix_workbench.recording.moment import Signal
 
 LOOP = Term(("takeover", "success", "tick", "lateness", "decision"), ("", "", "ms", "ms", "ms"))
 _ERROR = {

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import deque
 
-from motrix_workbench.loop.moment import Moment
+from motrix_workbench.recording.moment import Moment
 
 SECONDS = 65
 

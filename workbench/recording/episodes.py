@@ -5,8 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from motrix_workbench.loop.frames import Signal
-from motrix_workbench.loop.moment import Moment
+from motrix_workbench.recording.moment import Moment, Signal
 from motrix_workbench.recording.reader import Recording
 
 Transition = tuple[Moment, Moment]  # what the decider saw, and what its action led to

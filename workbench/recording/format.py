@@ -10,8 +10,7 @@ import numpy as np
 import orjson
 
 from motrix_workbench.envs import Env
-from motrix_workbench.loop.frames import Event, Signal
-from motrix_workbench.loop.moment import Moment
+from motrix_workbench.recording.moment import Event, Moment, Signal
 from motrix_workbench.settings import Value
 
 VERSION = 1

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from motrix_workbench.errors import InputError, missing_extra
-from motrix_workbench.loop.frames import Signal
 from motrix_workbench.recording.episodes import OBSERVED, Columns, KeptEpisodes, Transition
+from motrix_workbench.recording.moment import Signal
 
 _BLOCK = 256  # rows written at a time
 

@@ -13,8 +13,8 @@ from mcap.records import Channel, Chunk, DataEnd, McapRecord, Message, Metadata,
 from mcap.stream_reader import StreamReader, breakup_chunk
 
 from motrix_workbench.errors import InputError
-from motrix_workbench.loop.moment import Moment
 from motrix_workbench.recording.format import NAME, SETTINGS_EVERY, VERSION, Decoder, Header
+from motrix_workbench.recording.moment import Moment
 from motrix_workbench.settings import Value
 
 _MAGIC = b"\x89MCAP0\r\n"

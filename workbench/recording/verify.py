@@ -9,9 +9,9 @@ import numpy as np
 from motrix_workbench.envs import Env, make
 from motrix_workbench.envs.tasks import TASKS
 from motrix_workbench.errors import InputError
-from motrix_workbench.loop.moment import Moment
+from motrix_workbench.recording.moment import Moment
 from motrix_workbench.recording.reader import Recording
-from motrix_workbench.sim.loading.sources import runs_code
+from motrix_workbench.robots.sources import runs_code
 
 
 def rebuild(

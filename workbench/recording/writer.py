@@ -14,9 +14,8 @@ from mcap.writer import Writer
 from motrix_workbench import files
 from motrix_workbench.envs import Env
 from motrix_workbench.errors import InputError
-from motrix_workbench.loop.frames import Signal
-from motrix_workbench.loop.moment import Moment
 from motrix_workbench.recording.format import NAME, SETTINGS_EVERY, Encoder, Header
+from motrix_workbench.recording.moment import Moment, Signal
 
 _FLUSH_PERIOD = 0.4  # s: about what a crash can cost
 _MAX_BACKLOG = 15_000  # five minutes of ticks

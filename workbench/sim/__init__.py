@@ -1,1 +1,1 @@
-"""The one boundary to motrixsim."""
+"""A robot in the engine: batches of worlds, and kinematics at any state."""

@@ -7,10 +7,10 @@ import numpy as np
 
 from motrix_workbench.controllers import ArmLimits
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.engine import chatter, failures_as, ik, msd, mx
 from motrix_workbench.errors import ModelError
-from motrix_workbench.sim.engine import chatter, failures_as, ik, msd, mx
-from motrix_workbench.sim.loading.tree import collides, move_ground_into
-from motrix_workbench.sim.robot import Arm, Robot
+from motrix_workbench.robots.robot import Arm, Robot
+from motrix_workbench.robots.tree import collides, move_ground_into
 from motrix_workbench.sim.worlds import WorldPool
 
 GROUND = "(ground)"  # the link that holds the world's own shapes when contacts are sensed

@@ -6,8 +6,8 @@ import numpy as np
 
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.engine import failures_as, mx
 from motrix_workbench.errors import SimulationError
-from motrix_workbench.sim.engine import failures_as, mx
 from motrix_workbench.sim.scene import CONTACTS_PER_SENSOR, GROUND, Chain, Scene
 
 _MAX_SPEED = 1e3  # m/s or rad/s: nothing real is this fast

@@ -1,6 +1,6 @@
 """How many cores the engine uses for a batch."""
 
-from motrix_workbench.sim.engine import mx
+from motrix_workbench.engine import mx
 
 
 def use_threads(count: int) -> None:

@@ -4,7 +4,7 @@ import weakref
 
 import numpy as np
 
-from motrix_workbench.sim.engine import mx
+from motrix_workbench.engine import mx
 
 
 class WorldPool:

@@ -13,7 +13,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs import Env, Task
 from motrix_workbench.envs.actions import TASK_SPACES
 from motrix_workbench.errors import InputError, unknown
-from motrix_workbench.sim.loading.foreign import adopt_world
+from motrix_workbench.robots.foreign import adopt_world
 from motrix_workbench.sim.scene import Scene
 
 # isort: split

@@ -2,7 +2,7 @@
 
 from motrix_workbench.bridges.motrixlab.internals import Physics
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.sim.actuators import Actuators
+from motrix_workbench.robots.actuators import Actuators
 from motrix_workbench.sim.simulation import Simulation, engine_array
 
 

@@ -11,8 +11,8 @@ from numpy.random import mtrand
 from motrix_workbench.bridges.motrixlab import internals
 from motrix_workbench.bridges.motrixlab.keeper import Keeper, places
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.engine import chatter, failures_as
 from motrix_workbench.errors import InputError, SimulationError, WorkbenchError, summary
-from motrix_workbench.sim.engine import chatter, failures_as
 
 Seed = list[int]
 _SMALL_BATCH = 256  # waking numba's threads costs more than a kernel for fewer envs

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.engine import msd
 from motrix_workbench.errors import InputError, missing_extra
-from motrix_workbench.sim.engine import msd
 from motrix_workbench.sim.simulation import Simulation, engine_array
 
 LabEnv = Any  # a DirectEnv or a ManagerEnv

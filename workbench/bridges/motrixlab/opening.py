@@ -15,7 +15,7 @@ from motrix_workbench.bridges.motrixlab.trials import find_unavailable
 from motrix_workbench.envs.env import Controller
 from motrix_workbench.errors import InputError, summary, unknown
 from motrix_workbench.plugins import PluginError
-from motrix_workbench.sim.loading.foreign import adopt_world
+from motrix_workbench.robots.foreign import adopt_world
 from motrix_workbench.sim.scene import Scene
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from motrix_workbench.bridges.motrixlab.hosted import Hosted
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.sim.actuators import Actuators
+from motrix_workbench.robots.actuators import Actuators
 
 _STEPS = 48
 _MAX_LAG = 4  # control steps

@@ -5,7 +5,7 @@ import numpy as np
 from motrix_workbench.bridges.motrixlab.responses import Linear, Response
 from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.envs.arm import ArmHandle
-from motrix_workbench.sim.actuators import Actuators
+from motrix_workbench.robots.actuators import Actuators
 
 _LOAD_RATE = 5.0  # 1/s at which an unknown load is learnt
 _MAX_LOAD = 0.15  # of the torque limit, so that pushing at a wall winds little up

@@ -9,7 +9,7 @@ from motrix_workbench.bridges.motrixlab.actions import TaskSpaceAction
 from motrix_workbench.bridges.motrixlab.hosted import Hosted
 from motrix_workbench.bridges.motrixlab.responses import Linear, Response, find_responses
 from motrix_workbench.envs import ActionSpace
-from motrix_workbench.sim.actuators import Actuators
+from motrix_workbench.robots.actuators import Actuators
 from motrix_workbench.sim.scene import Scene
 
 

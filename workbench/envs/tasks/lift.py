@@ -8,7 +8,7 @@ from motrix_workbench.envs.task import Terms, reward
 from motrix_workbench.envs.tasks.common import closeness, length
 from motrix_workbench.envs.tasks.tabletop import UP, TabletopTask, around
 from motrix_workbench.errors import InputError
-from motrix_workbench.sim.robot import Arm
+from motrix_workbench.robots.robot import Arm
 
 _FIRM = 20  # a squeeze of this many times the cube's weight counts as a full grasp
 _DENSITY = 1000

@@ -4,7 +4,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs.task import Terms, reward
 from motrix_workbench.envs.tasks.common import closeness, length
 from motrix_workbench.envs.tasks.tabletop import TabletopTask, around
-from motrix_workbench.sim.robot import Arm
+from motrix_workbench.robots.robot import Arm
 
 
 class Push(TabletopTask):

@@ -10,7 +10,7 @@ from motrix_workbench.envs.spaces import POSITION, ROTATION, Term
 from motrix_workbench.envs.task import Terms, reward
 from motrix_workbench.envs.tasks.common import GoalTask, closeness, length
 from motrix_workbench.errors import InputError
-from motrix_workbench.sim.robot import Arm, Robot
+from motrix_workbench.robots.robot import Arm, Robot
 
 if TYPE_CHECKING:
     from motrix_workbench.envs.env import Env

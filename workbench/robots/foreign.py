@@ -1,0 +1,140 @@
+"""A `Robot` for a world that another program simulates. Its physics are left as they are."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.engine import chatter, failures_as, msd
+from motrix_workbench.errors import ModelError
+from motrix_workbench.robots import contacts, meshes, tools
+from motrix_workbench.robots.actuators import Actuators
+from motrix_workbench.robots.drives import spring_of
+from motrix_workbench.robots.hands import Hand, find_hands, finger_joints
+from motrix_workbench.robots.load import describe_arm
+from motrix_workbench.robots.mechanism import Mechanism
+from motrix_workbench.robots.probe import Probe
+from motrix_workbench.robots.repairs import Repairs
+from motrix_workbench.robots.robot import Arm, Robot
+from motrix_workbench.robots.tree import Tree
+from motrix_workbench.robots.visuals import collect_visuals, mesh_source
+
+_NO_LIMIT = 1000.0  # N m or N; stands for a torque limit that the world does not give
+_STAND_IN = """<mujoco><worldbody><body name="(no arm)"><joint name="(no joint)"/>
+<inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/></body></worldbody></mujoco>"""
+
+
+def adopt_world(
+    world: msd.World,
+    name: str,
+    ee: Sequence[str] = (),
+    *,
+    dof_pos: Array | None = None,
+    speed_limits: dict[str, float] | None = None,
+) -> Robot:
+    """Find the arms of `world`, whose home is `dof_pos`. This edits the world.
+
+    The world's positions, velocities and controls keep their order, and ours come after them: an
+    arm's `motors` move nothing and only hold its torques. The panels need an arm, so a world
+    without one gets its longest limb as that, or else an unseen joint.
+    """
+    with chatter(), failures_as(ModelError, f"{name}: the engine cannot build it"):
+        repairs, tree = Repairs(), Tree(world)
+        if not any(_can_drive(tree, link) for link in tree.links):
+            world.attach(msd.from_str(_STAND_IN))
+            tree = Tree(world)
+        _make_paths_absolute(world)
+        visuals = collect_visuals(tree)
+        if any(geom.shape == msd.ShapeType.HField for _, geom in tree.geoms()):
+            repairs.add("Height fields are not drawn")
+        world.keyframes, world.sensors = [], msd.World().sensors
+        digest = meshes.keep_physical_meshes(tree)
+
+        known = tools.tool_frames(tree)
+        probe = Probe(Mechanism(tree, [known[tool][0] for tool in ee if tool in known]))
+        if dof_pos is not None:
+            probe.dof_pos[: len(dof_pos)] = dof_pos
+        home = {str(joint): float(probe.dof_pos[index]) for joint, index in probe.index.items()}
+        fingers = finger_joints(probe.mechanism)
+        hands = find_hands(probe, fingers, home)
+        probe.place(home)
+        candidates = tools.candidate_tools(probe, fingers, hands)
+        known = tools.tool_frames(tree)
+        candidates = [tool for tool in candidates if _can_drive(tree, known[tool][0])]
+        chosen = list(ee) or tools.choose_tools(tree, candidates, hands)
+        if no_arm := not chosen:
+            chosen = candidates[:1] or [link for link in tree.links if _can_drive(tree, link)][-1:]
+            repairs.add("Found no arm; --ee picks another limb than", *chosen)
+        chains = tools.make_chains(tree, chosen, hands, Repairs())
+
+        actuators = Actuators(world, msd.build(world))
+        arms = tuple(_arm(probe, chain, actuators, speed_limits or {}) for chain in chains)
+        if no_arm or any(actuators.of_joint(joint) is None for joint in arms[0].joints):
+            # Camera and grid take their scale from the reach, and should take in the whole scene.
+            probe.place(home)
+            size = float(np.linalg.norm(np.ptp(probe.points(tree.links), axis=0)))
+            arms = tuple(replace(arm, reach=max(arm.reach, 1.5 * size)) for arm in arms)
+    return Robot(
+        path=Path(name),
+        world=world,
+        arms=arms,
+        home_pos={joint: np.array([position]) for joint, position in home.items()},
+        home_ctrl={},
+        visuals=tuple(visuals),
+        frames=tuple(known),
+        candidates=tuple(candidates),
+        floor_height=contacts.floor_height(tree) or 0.0,
+        repairs=repairs.sentences(),
+        sha256=hashlib.sha256((name + digest).encode()).hexdigest(),
+    )
+
+
+def _can_drive(tree: Tree, link: str) -> bool:
+    chain = tree.chain(link)
+    return bool(chain) and not any(map(tree.is_ball, chain))
+
+
+def _make_paths_absolute(world: msd.World) -> None:
+    folder = Path(world.source_path or ".").parent
+    for asset in world.assets.meshes.values():
+        if isinstance(file := mesh_source(asset), Path):
+            asset.source = msd.MeshSource.path(folder / file, asset.source.value["using_meshes"])
+    for texture in world.assets.textures.values():
+        if texture.source.variant == "file":
+            texture.source = msd.TextureSource.file(str(folder / texture.source.value))
+
+
+def _arm(
+    probe: Probe, chain: tools.Chain, actuators: Actuators, speed_limits: dict[str, float]
+) -> Arm:
+    tree = probe.tree
+    limits = [probe.mechanism.effort.get(joint, np.inf) for joint in chain.joints]
+    damping = [spring_of(tree.joints[joint]).d for joint in chain.joints]
+    torque_limit = np.nan_to_num(limits, posinf=_NO_LIMIT)
+    arm = describe_arm(probe, chain, torque_limit, np.array(damping), speed_limits)
+    motors = tuple(f"torque of {joint}" for joint in chain.joints)
+    for name, joint in zip(motors, chain.joints, strict=True):
+        motor = msd.Actuator()
+        motor.name, motor.actuator_type, motor.gear = name, msd.ActuatorType.motor(), [0.0] * 6
+        motor.target = msd.ActuatorTarget.joint(joint)
+        tree.world.actuators.append(motor)
+    if not (arm.gripper and chain.hand and (servos := _finger_servos(chain.hand, actuators))):
+        return replace(arm, motors=motors, gripper=None)
+    gripper = replace(
+        arm.gripper,
+        actuators=tuple(actuators.names[index] for index in servos),
+        closed_ctrl=np.array([actuators.ctrl_at_rest(i, chain.hand.closed) for i in servos]),
+        open_ctrl=np.array([actuators.ctrl_at_rest(i, chain.hand.open) for i in servos]),
+    )
+    return replace(arm, motors=motors, gripper=gripper)
+
+
+def _finger_servos(hand: Hand, actuators: Actuators) -> list[int]:
+    return [
+        index
+        for index, weights in enumerate(actuators.weights)
+        if weights and weights.keys() <= hand.open.keys() and actuators.stiffness[index] > 0
+    ]

@@ -1,0 +1,65 @@
+"""A robot as the rest of the workbench sees it, whatever file it came from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.engine import msd
+from motrix_workbench.robots.visual import Visual
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gripper:
+    """Position servos that one opening, from 0 (closed) to 1 (open), commands together."""
+
+    actuators: tuple[str, ...]
+    closed_ctrl: Array  # (actuators,)
+    open_ctrl: Array
+    joint: str  # the joint whose position measures the opening
+    closed_pos: float
+    open_pos: float
+    width: float  # m between the open fingers
+    links: tuple[str, ...]  # the links that the gripper moves
+    grasp: Array  # (7,) in the tool's frame: between the tips, z along the fingers, y across them
+
+    def ctrl(self, opening: Array) -> Array:
+        """(batch, actuators), for openings (batch, 1)."""
+        return self.closed_ctrl + opening * (self.open_ctrl - self.closed_ctrl)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arm:
+    """A chain of hinges and sliders from a base to a tool. Arrays run from root to tip."""
+
+    name: str  # of the tool's site or link
+    joints: tuple[str, ...]
+    motors: tuple[str, ...]  # a torque actuator for each joint, with gear 1 and no ctrl range
+    first_link: str  # the link that the first joint moves
+    tool_link: str
+    tool_offset: Array  # (7,) position and xyzw quaternion in the tool link's frame
+    base_pose: Array  # (7,) in the world, of the link that the arm stands on
+    reach: float  # m, about the farthest that the tool gets from the first hinge
+    hinge: Array  # True for a hinge, False for a slider
+    lower: Array  # -inf where there is no limit
+    upper: Array
+    speed_limit: Array
+    torque_limit: Array
+    damping: Array  # passive viscous friction, which the engine's bias leaves out
+    gripper: Gripper | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Robot:
+    """A repaired model, ready to build. Every link and joint in it has a unique name."""
+
+    path: Path
+    world: msd.World
+    arms: tuple[Arm, ...]
+    home_pos: dict[str, Array]  # by joint, or by link for a free body (position, xyzw)
+    home_ctrl: dict[str, float]  # by actuator: what holds grippers and other joints at home
+    visuals: tuple[Visual, ...]
+    frames: tuple[str, ...]  # the sites and links that could be a tool
+    candidates: tuple[str, ...]  # the likeliest of those: one for each limb
+    floor_height: float  # of the floor, or of a table below the first tool
+    repairs: tuple[str, ...]  # what was changed, or is ignored by the engine, in plain words
+    sha256: str  # of the files that decide the physics

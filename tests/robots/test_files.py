@@ -6,7 +6,8 @@ import pytest
 from robots.samples import SOUND, joint, mjcf, shape, urdf
 
 from motrix_workbench.errors import InputError, ModelError
-from motrix_workbench.robots.load import load_robot, macros
+from motrix_workbench.robots import macros
+from motrix_workbench.robots.load import load_robot
 
 
 def declared(text, encoding):

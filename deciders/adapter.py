@@ -8,6 +8,7 @@ import numpy as np
 from motrix_workbench.controllers import Target, at_rest, track
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.base import Decider, twist_columns
+from motrix_workbench.diagnostics.request import Request
 from motrix_workbench.envs import ActionSpace, Env, IkTerm, Observation
 from motrix_workbench.envs.actions import TASK_SPACES, GripperTerm, opened
 from motrix_workbench.envs.spaces import joined
@@ -32,7 +33,12 @@ class Adapter:
         self._ik = [IkTerm(arm) for arm in env.arms]
         self._targets: list[Target] | None = None
         self._openings: list[Array] = []
-        self.twists: list[Array] = [np.zeros(6) for _ in env.arms]  # last asked of the first env
+        self.requests = [Request(np.zeros((env.num_envs, 6))) for _ in env.arms]  # the latest
+
+    @property
+    def twists(self) -> list[Array]:
+        """What each arm of the first env was last asked to do."""
+        return [request.twist[0] for request in self.requests]
 
     def restart(self) -> None:
         self._targets = None
@@ -42,14 +48,14 @@ class Adapter:
         if getattr(decider, "action_kind", None) != "twist":
             self.restart()
             actions = space.checked(decider.act(obs), env.num_envs)
-            self.twists = [arm["target_twist"][0] for arm in env.arms]
+            self.requests = [Request(arm["target_twist"]) for arm in env.arms]
             if space.names == self._space.names:
-                self.twists = [actions[0, columns][:6] for columns in self._columns]
+                self.requests = [Request(actions[:, columns][:, :6]) for columns in self._columns]
             return actions
         if space.kind == "joint":
             obs = self._with_own_targets(obs)
         twists = self._space.checked(decider.act(obs), env.num_envs)
-        self.twists = [twists[0, columns][:6] for columns in self._columns]
+        self.requests = [Request(twists[:, columns][:, :6]) for columns in self._columns]
         if space.kind == "joint":
             return self._through_ik(twists, getattr(decider, "joint_velocity", lambda arm: None))
         self.restart()
@@ -96,6 +102,7 @@ class Adapter:
                     ik.law, arm.state, target, twist, env.ctrl_dt, ik.leash
                 )
                 velocity = command.velocity
+                self.requests[index] = Request(twist, self._targets[index], command.status)
             opening = [self._openings[index]] if getattr(servo, "holds_gripper", False) else []
             actions[:, at] = servo.actions_for(velocity, *opening)
         return actions

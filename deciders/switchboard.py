@@ -15,6 +15,7 @@ from motrix_workbench.deciders.adapter import Adapter
 from motrix_workbench.deciders.base import Decider, Hold, close
 from motrix_workbench.deciders.mpc.settings import MpcSettings
 from motrix_workbench.deciders.teleop import Teleop
+from motrix_workbench.diagnostics.request import Request
 from motrix_workbench.diagnostics.views import PlanView, Reason
 from motrix_workbench.envs import Env, Observation
 from motrix_workbench.errors import InputError, unknown
@@ -49,6 +50,10 @@ class Switchboard:
     @property
     def twists(self) -> list[Array]:
         return self._adapter.twists
+
+    @property
+    def requests(self) -> list[Request]:
+        return self._adapter.requests
 
     @property
     def automatic(self) -> bool:

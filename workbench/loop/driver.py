@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.diagnostics.request import Request
 from motrix_workbench.diagnostics.views import PlanView, Reason
 from motrix_workbench.envs import Observation
 from motrix_workbench.loop.commands import Command, Input
@@ -42,6 +43,10 @@ class Driver(Protocol):
     @property
     def twists(self) -> list[Array]:
         """What each arm was last asked to do."""
+
+    @property
+    def requests(self) -> list[Request]:
+        """The same, with what a law outside the env made of it."""
 
     @property
     def person(self) -> Person: ...

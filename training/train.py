@@ -15,10 +15,12 @@
     uv run training/train.py lift --out assets/policies/lift.onnx
 
 The policy learns only the action axes that its recipe lists, and the others are zero. It trains
-at coarser time steps than it runs at, and from the start states of starts.py.
+at coarser time steps than it runs at, and from the start states of starts.py. The file's metadata
+says how it was made.
 """
 
 import json
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -39,6 +41,7 @@ from motrix_workbench.gym import WorkbenchVectorEnv
 from motrix_workbench.sim.threads import use_threads
 
 NUM_ENVS, PHASES = 256, 8
+CTRL_DT, SIM_DT = 0.06, 0.015  # s, in training
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Batch(VecEnv):
 
     def __init__(self, recipe: Recipe, seed: int):
         self.envs = WorkbenchVectorEnv(
-            NUM_ENVS, recipe.task, "SameStep", ctrl_dt=0.06, sim_dt=0.015, exact=False
+            NUM_ENVS, recipe.task, "SameStep", ctrl_dt=CTRL_DT, sim_dt=SIM_DT, exact=False
         )
         self.envs.reset(seed=seed)
         env, self.facing = self.envs.workbench, recipe.facing
@@ -146,7 +149,13 @@ class Deployed(torch.nn.Module):
         return facing.in_world(actions, obs) if self.facing else actions
 
 
-def export(policy: Deployed, task: str, out: Path) -> None:
+def commit() -> str:
+    """Of the checkout that this file is in, with `-dirty` if that has changes."""
+    describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    return subprocess.check_output(describe, cwd=Path(__file__).parent, text=True).strip()
+
+
+def export(policy: Deployed, task: str, origin: dict[str, str], out: Path) -> None:
     batch = {0: "batch"}
     torch.onnx.export(
         policy,
@@ -168,7 +177,7 @@ def export(policy: Deployed, task: str, out: Path) -> None:
         "action_meaning": env.action_space.meaning,
         "ctrl_dt": str(env.ctrl_dt),
     }
-    onnx.helper.set_model_props(graph, contract)
+    onnx.helper.set_model_props(graph, contract | origin)
     onnx.save(graph, out)
 
 
@@ -189,7 +198,7 @@ def train(
     use_threads(threads)
     torch.set_num_threads(threads)
     out.parent.mkdir(parents=True, exist_ok=True)
-    recipe = RECIPES[task]
+    recipe, source = RECIPES[task], commit()
     envs = VecNormalize(VecMonitor(Batch(recipe, seed)), gamma=recipe.gamma)
     model = PPO(
         "MlpPolicy",
@@ -207,7 +216,14 @@ def train(
         verbose=1,
     )
     model.learn(steps or recipe.steps, log_interval=25)
-    export(Deployed(model, envs), task, out)
+    origin = {
+        "trained_seed": str(seed),
+        "trained_steps": str(model.num_timesteps),
+        "trained_commit": source,
+        "trained_ctrl_dt": str(CTRL_DT),
+        "trained_sim_dt": str(SIM_DT),
+    }
+    export(Deployed(model, envs), task, origin, out)
 
 
 if __name__ == "__main__":

@@ -4,3 +4,4 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 ROBOT = FOLDER / "arm.xml"
+WOOD = FOLDER / "wood.jpg"  # it tiles

@@ -73,7 +73,7 @@ def _parts(visual: Visual) -> Iterator[tuple[Array, Array, Any]]:
 def _paint(visual: Visual, own: Any) -> tuple[Rgba, Image.Image | None]:
     """The colour and texture to draw with: the model's where it gives them, else the file's."""
     has_uv = getattr(own, "uv", None) is not None
-    if visual.texture and has_uv:
+    if isinstance(visual.texture, Path) and has_uv:
         return visual.rgba or (1, 1, 1, 1), Image.open(visual.texture)
     material = getattr(own, "material", None)
     if visual.rgba or material is None:

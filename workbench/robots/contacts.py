@@ -11,7 +11,7 @@ from motrix_workbench.robots.hands import Hand
 from motrix_workbench.robots.probe import Pair, Positions, Probe
 from motrix_workbench.robots.repairs import Repairs
 from motrix_workbench.robots.tree import Tree, collides, move_ground_into, unused_name
-from motrix_workbench.robots.visual import Visual
+from motrix_workbench.robots.visual import Visual, table_top
 
 _SAMPLES = 48
 _CLEARANCE = 0.005  # m
@@ -67,16 +67,7 @@ def add_floor(tree: Tree, height: float, repairs: Repairs) -> Visual:
     floor.collision_mask = msd.CollisionMask.collide_with_all()
     tree.world.hierarchy.geoms.append(floor)
     repairs.add(f"Added a floor at z = {height:.3g} m")
-    transform = np.eye(4)
-    transform[2, 3] = height
-    return Visual(
-        link=None,
-        shape="plane",
-        size=np.array(floor.size),
-        transform=transform,
-        rgba=(0.5, 0.5, 0.5, 1.0),
-        collides=True,
-    )
+    return table_top(height, np.array(floor.size))
 
 
 def lasting_overlaps(probe: Probe, rest: Positions, *, is_urdf: bool = False) -> set[Pair]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import msd
+from motrix_workbench.robots.camera import Camera
 from motrix_workbench.robots.visual import Visual
 
 
@@ -58,6 +59,7 @@ class Robot:
     home_pos: dict[str, Array]  # by joint, or by link for a free body (position, xyzw)
     home_ctrl: dict[str, float]  # by actuator: what holds grippers and other joints at home
     visuals: tuple[Visual, ...]
+    cameras: tuple[Camera, ...] = ()  # the file's own
     frames: tuple[str, ...]  # the sites and links that could be a tool
     candidates: tuple[str, ...]  # the likeliest of those: one for each limb
     floor_height: float  # of the floor, or of a table below the first tool

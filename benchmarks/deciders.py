@@ -122,7 +122,7 @@ def rollouts(budget: float, **options: Any) -> str:
     env = make(**options)
     with closing(Mpc(env, settings=MpcSettings(budget=budget))) as mpc:
         mpc.planner.close()
-        mpc.planner = timed = TimedPlanner(env.source)
+        mpc.planner = timed = TimedPlanner(env.description)
         mpc.wait_ready()
         for _ in range(100):
             actions = mpc.act(env.state.obs)

@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 from harness import CIRCLE, COMMAND, Robot, race, row
 
+from motrix_workbench.description import RunDescription
 from motrix_workbench.envs import make
 from motrix_workbench.panels.cli.assembly import open_session
 
@@ -53,7 +54,9 @@ def tick(robots: list[Robot]) -> None:
     row("robot", "IK [× real time]", "OSC [× real time]")
     for robot in robots:
         options = {"env": "reach", "robot": str(robot.path), "ee": [robot.ee], "decider": [CIRCLE]}
-        sessions = [open_session(controller=[name], **options) for name in ("ik", "osc")]
+        sessions = [
+            open_session(RunDescription(controller=[name], **options)) for name in ("ik", "osc")
+        ]
         row(robot, *(f"{0.02 / t:.1f}" for t in race(*(s.tick for s in sessions), seconds=3)))
 
 

@@ -10,6 +10,7 @@ import psutil
 
 from motrix_workbench import assets
 from motrix_workbench.controllers import rotations
+from motrix_workbench.description import RunDescription
 from motrix_workbench.loop import commands as c
 from motrix_workbench.panels.cli.assembly import open_session
 
@@ -97,11 +98,17 @@ def angle_between(a, b):
     )
 
 
+def described(**fields):
+    """With the command line's default env."""
+    env = "" if "replay" in fields else "sandbox" if "robot" in fields else "reach"
+    return RunDescription(**{"env": env} | fields)
+
+
 class Bench:
     """A real session, ticked by hand, with a clock for the input devices that follows the ticks."""
 
-    def __init__(self, **options):
-        self.session = open_session(**{"local_pads": list} | options)
+    def __init__(self, local_pads=list, **options):
+        self.session = open_session(described(**options), local_pads)
         self.env, self.events, self.wall = self.session.env, [], 0.0
         self.session.driver.person.clock = lambda: self.wall
         self.frame = self._kept(self.session.frame())

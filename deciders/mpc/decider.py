@@ -40,7 +40,7 @@ class Mpc:
     ):
         self.env, self.settings, self._seed = env, settings or MpcSettings(), seed
         self.settings.lockstep |= lockstep
-        self.planner = Planner(env.source, background=not lockstep)
+        self.planner = Planner(env.description, background=not lockstep)
         self.plan_age = 0.0  # s since the state that the plan started from, or of waiting for one
         self._budget = Budget(self.settings)
         self._plan: Plan | None = None

@@ -13,11 +13,11 @@ import threading
 import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any
 
 from motrix_workbench.deciders.mpc.mppi import Trials, blend, explore
 from motrix_workbench.deciders.mpc.plan import Plan, Request
 from motrix_workbench.deciders.mpc.rollouts import Rollouts
+from motrix_workbench.description import EnvDescription
 from motrix_workbench.envs.factory import MAX_ENVS
 from motrix_workbench.errors import InputError, SimulationError, WorkbenchError
 from motrix_workbench.sim.threads import use_threads
@@ -29,8 +29,8 @@ _NICE = 5
 class Planner:
     """Answers one request at a time. In the `background` it gives way to a real-time loop."""
 
-    def __init__(self, source: dict[str, Any], background: bool):
-        pickled = _pickled(source)
+    def __init__(self, description: EnvDescription, background: bool):
+        pickled = _pickled(description)
         self._workers = [_Worker(pickled, half, background) for half in _HALVES]
         self.pids, self.ready = [worker.process.pid for worker in self._workers], False
         self._greeting = threading.Lock()
@@ -69,11 +69,14 @@ class Planner:
 
 
 class _Worker:
-    def __init__(self, source: bytes, share: slice, background: bool):
+    def __init__(self, description: bytes, share: slice, background: bool):
         context = multiprocessing.get_context("spawn")  # a fork would hang the engine's threads
         self.connection, far_end = context.Pipe()
         self.process = context.Process(
-            target=_serve, args=(far_end, source, share, background), name="planner", daemon=True
+            target=_serve,
+            args=(far_end, description, share, background),
+            name="planner",
+            daemon=True,
         )
         self.process.start()
         far_end.close()
@@ -111,12 +114,12 @@ def _pickled(message: object) -> bytes:
         ) from None
 
 
-def _serve(connection: Connection, source: bytes, share: slice, background: bool) -> None:
+def _serve(connection: Connection, description: bytes, share: slice, background: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _take_cores(share, background)
     try:
-        _answer(connection, Rollouts(pickle.loads(source)), share)
+        _answer(connection, Rollouts(pickle.loads(description)), share)
     except Exception as error:
         cause = error if isinstance(error, WorkbenchError) else traceback.format_exc()
         with suppress(OSError):  # the parent has gone

@@ -1,6 +1,7 @@
 """Candidates tried in a twin of the env, through its action term and on its task's reward."""
 
 import gc
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.mpc.plan import STEP, Request
-from motrix_workbench.envs import make
+from motrix_workbench.description import EnvDescription
+from motrix_workbench.envs.factory import build
 
 SIM_DT = 0.015
 # The planner foresees no shove, and its model has none of the faults that the user injects.
@@ -16,10 +18,8 @@ _UNKNOWN = ("shove", "past_states")
 
 
 class Rollouts:
-    """`source` is the `env.source` of the env to plan for."""
-
-    def __init__(self, source: dict[str, Any]):
-        self.env = make(**source, ctrl_dt=STEP, sim_dt=SIM_DT, exact=False)
+    def __init__(self, description: EnvDescription):
+        self.env = build(replace(description, ctrl_dt=STEP, sim_dt=SIM_DT), exact=False)
         self._controller: tuple[Any, int] | None = None
         self._settings: dict[str, Any] = {}
 
@@ -48,8 +48,8 @@ class Rollouts:
 
     def _resize(self, worlds: int) -> None:
         """On the same scene: loading a robot again takes seconds."""
-        build, scene, task = type(self.env), self.env.scene, type(self.env.task)
+        env_type, scene, task = type(self.env), self.env.scene, type(self.env.task)
         del self.env
         gc.collect()  # which gives its worlds back to the scene
-        self.env = build(scene, task, num_envs=worlds, ctrl_dt=STEP, exact=False)
+        self.env = env_type(scene, task, num_envs=worlds, ctrl_dt=STEP, exact=False)
         self._controller = None

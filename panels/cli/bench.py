@@ -39,11 +39,12 @@ def bench(
     with progress_bar() as bar:
         for name, controller in product(run.decider or ["policy"], run.controller or ["ik"]):
             rounds = -(-episodes // _MAX_BATCH) or 1
-            env, decider = prepare(run, name, controller, max(-(-episodes // rounds), 1))
+            described = run.describe(controller=[controller])
+            env, decider = prepare(described, name, max(-(-episodes // rounds), 1))
             try:
                 steps = episode_steps(env, episodes, seconds)
                 task = bar.add_task(
-                    escape(printable(f"{name}, {controller}")), total=rounds * steps
+                    escape(printable(f"{name}, {env.controller}")), total=rounds * steps
                 )
                 results = []
                 for index in range(rounds):

@@ -2,13 +2,14 @@
 
 import json as json_format
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
 from rich.console import Console
 from rich.table import Table
 from tyro.conf import arg
 
-from motrix_workbench.panels.cli.options import Packages, Tools
+from motrix_workbench.panels.cli.options import Packages, Tools, pairs
 from motrix_workbench.panels.terminal.text import printable
 
 Report = dict[str, Any]
@@ -33,11 +34,11 @@ def inspect(
     """
     from motrix_workbench import plugins
     from motrix_workbench.diagnostics.robot_report import robot_report
-    from motrix_workbench.panels.cli.assembly import package_folders
     from motrix_workbench.robots.load import load_robot
 
     function = plugins.resolve("function", check_jacobian, {}) if check_jacobian else None
-    model = load_robot(robot, ee, packages=package_folders(package), need_arm=function is not None)
+    folders = {k: Path(v) for k, v in pairs(package, "--package takes NAME=DIR").items()}
+    model = load_robot(robot, ee, packages=folders, need_arm=function is not None)
     report = robot_report(model, function)
     if json:
         print(json_format.dumps(report, indent=2, allow_nan=False))

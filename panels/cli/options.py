@@ -2,13 +2,23 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from tyro.conf import UseAppendAction, arg
 
+from motrix_workbench.description import RunDescription
+from motrix_workbench.errors import InputError
+
 Tools = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
-Packages = Annotated[list[str], UseAppendAction, arg(metavar="NAME=DIR")]
+Packages = Annotated[list[str], UseAppendAction, arg(name="package", metavar="NAME=DIR")]
 Names = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
+
+
+def pairs(words: list[str], usage: str) -> dict[str, str]:
+    """From the NAME=VALUE words of a repeated flag."""
+    if bad := [word for word in words if "=" not in word]:
+        raise InputError(f"{usage}, not {bad[0]!r}")
+    return dict(word.split("=", 1) for word in words)
 
 
 @dataclass(kw_only=True)
@@ -19,7 +29,7 @@ class RunOptions:
     """An MJCF, URDF or xacro file, or a Menagerie name. The default is our own arm."""
     ee: Tools = field(default_factory=list)
     """The tool's site or link. Repeat it for several arms."""
-    package: Packages = field(default_factory=list)
+    packages: Packages = field(default_factory=list)
     """Where a URDF's package:// is."""
     tool_offset: Annotated[tuple[float, float, float] | None, arg(metavar="X Y Z")] = None
     """Moves the tool point, in metres along the tool's own axes."""
@@ -28,8 +38,18 @@ class RunOptions:
     decider: Names = field(default_factory=list)
     """teleop, policy, mpc, hold, FILE.onnx, FILE.mcap, FILE.csv or file.py:Name."""
     seed: int = 0
-    config: Annotated[Path | None, arg(metavar="FILE")] = None
-    """A preset of settings and pad bindings."""
+    config: Annotated[list[Path], UseAppendAction, arg(metavar="FILE")] = field(
+        default_factory=list
+    )
+    """A preset of settings and pad bindings. Repeat it to merge several; a later one wins."""
+
+    def describe(self, **more: Any) -> RunDescription:
+        """`more` has fields that other flags fill."""
+        converted: dict[str, Any] = {
+            "env": self.env or ("sandbox" if self.robot else "reach"),
+            "packages": pairs(self.packages, "--package takes NAME=DIR"),
+        }
+        return RunDescription(**vars(self) | converted | more)
 
 
 @dataclass(kw_only=True)

@@ -26,7 +26,7 @@ def play(
     if len(run.decider) > 1 or len(run.controller) > 1:
         raise InputError("play takes one decider and one controller; bench compares several")
     name = (run.decider or ["policy"])[0]
-    env, decider = prepare(run, name, (run.controller or ["ik"])[0], 1)
+    env, decider = prepare(run.describe(), name, 1)
     history, results = Run(env, EventLog()), []
     history.decider = name
 

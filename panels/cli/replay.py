@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
+from motrix_workbench.description import RunDescription
 from motrix_workbench.panels.cli.launch import start
 from motrix_workbench.panels.cli.options import Names, Packages, PanelOptions, RunOptions
 from motrix_workbench.panels.cli.view import show
@@ -32,16 +33,16 @@ def replay(
         controller: A controller of your own that the recording used, or to go on under.
         decider: A decider to go on under.
     """
-    run = RunOptions(env=env, robot=robot, package=package, controller=controller, decider=decider)
+    run = RunOptions(env=env, robot=robot, packages=package, controller=controller, decider=decider)
+    described = run.describe(env=env or "", replay=file, check_jacobian=panels.check_jacobian)
     if verify:
-        return _verify(file, start_at, run)
-    show(start(run, replay=file, check_jacobian=panels.check_jacobian), panels)
+        return _verify(file, start_at, described)
+    show(start(described), panels)
     return 0
 
 
-def _verify(file: Path, start_at: float, run: RunOptions) -> int:
+def _verify(file: Path, start_at: float, run: RunDescription) -> int:
     from motrix_workbench.errors import InputError
-    from motrix_workbench.panels.cli.assembly import package_folders
     from motrix_workbench.panels.cli.output import progress_bar
     from motrix_workbench.recording.format import engine_version
     from motrix_workbench.recording.reader import Recording
@@ -50,7 +51,7 @@ def _verify(file: Path, start_at: float, run: RunOptions) -> int:
     recording = Recording(file)
     if not 0 <= start_at <= recording.seconds:
         raise InputError(f"--start-at must be from 0 to {recording.seconds:g} s")
-    env = rebuild(recording, env=run.env, robot=run.robot, packages=package_folders(run.package))
+    env = rebuild(recording, env=str(run.env), robot=run.robot, packages=run.packages)
     header = recording.header
     notes = {
         "the file was never closed; what it holds is checked": not recording.whole,

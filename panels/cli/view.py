@@ -17,7 +17,7 @@ def view(run: RunOptions, recording: RecordOptions, panels: PanelOptions) -> Non
 
     --decider and --controller may repeat: the first starts, and all can be switched to.
     """
-    show(start(run, **vars(recording), check_jacobian=panels.check_jacobian), panels)
+    show(start(run.describe(**vars(recording), check_jacobian=panels.check_jacobian)), panels)
 
 
 def show(link: Link, options: PanelOptions) -> None:

@@ -17,7 +17,8 @@ def python(code):
 def test_the_core_imports_none_of_it():
     done = python(
         "import sys; from motrix_workbench.panels.cli.assembly import open_session\n"
-        "open_session(decider=['policy'], local_pads=list).tick()\n"
+        "from motrix_workbench.description import RunDescription\n"
+        "open_session(RunDescription(decider=['policy']), list).tick()\n"
         "print([m for m in sys.modules if m.startswith(('motrix_env', 'motrix_deploy', 'numba'))])"
     )
     assert done.stdout == "[]\n", done.stderr

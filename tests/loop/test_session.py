@@ -117,7 +117,7 @@ def test_a_preset_round_trips(bench, tmp_path):
     path.write_bytes(
         b"\xef\xbb\xbf" + path.read_bytes().replace(b'"pause"', b'"reset"').replace(b"\n", b"\r\n")
     )
-    again = bench(config=path).session
+    again = bench(config=[path]).session
     assert again.settings.values() == run.session.settings.values() | {"faults.noise": 0}
     assert again.layout.pad_help["Start (options)"] == "start a new episode"
 
@@ -136,7 +136,7 @@ def test_a_preset_round_trips(bench, tmp_path):
 def test_a_bad_preset_names_the_cause(bench, tmp_path, text, message):
     (tmp_path / "p.toml").write_text(text)
     with pytest.raises(InputError, match=message):
-        bench(config=tmp_path / "p.toml")
+        bench(config=[tmp_path / "p.toml"])
 
 
 def test_history_is_bounded_keeps_spikes_and_the_abandoned_branch():

@@ -16,7 +16,7 @@ URL = "http://127.0.0.1:8080/?token=abc"
 
 @contextmanager
 def started(**options):
-    with closing(start(RunOptions(**options))) as link:
+    with closing(start(RunOptions(**options).describe())) as link:
         link.ready()
         yield link
 

@@ -37,7 +37,7 @@ def running_link(tmp_path_factory):
     model = model.replace('body name="hand"', f"body name={quoteattr(HOSTILE)}")
     robot = tmp_path_factory.mktemp("robot") / "arm.xml"
     robot.write_text(model.replace(":joint2", ":unused"))
-    with closing(start(RunOptions(env="reach", robot=str(robot)))) as link:
+    with closing(start(RunOptions(env="reach", robot=str(robot)).describe())) as link:
         link.ready()
         yield link
 

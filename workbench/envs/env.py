@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from motrix_workbench import plugins
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.description import EnvDescription
 from motrix_workbench.envs import blocks
 from motrix_workbench.envs.actions import CONTROLLERS, ActionTerm, GripperTerm
 from motrix_workbench.envs.arm import ArmHandle
@@ -45,7 +46,7 @@ class Env:
     controllers: ClassVar[Mapping[str, Callable[..., ActionTerm]]] = CONTROLLERS
     quick_to_build: ClassVar[bool] = True  # so that MPC may change its batch as it goes
     state: State  # the latest
-    source: dict[str, Any]  # the arguments for `make` that give this task and robot again
+    description: EnvDescription  # `factory.build` makes this task and robot again from it
 
     def __init__(
         self,

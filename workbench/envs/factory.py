@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from motrix_workbench import plugins
-from motrix_workbench.bridges import motrixlab
+from motrix_workbench.description import EnvDescription
 from motrix_workbench.envs.actions import TASK_SPACES
 from motrix_workbench.envs.env import Controller, Env
 from motrix_workbench.envs.task import Task
@@ -49,37 +49,57 @@ def make(
             and bias from the last substep. Rollouts and training can afford that.
         sense_contacts: Lets `env.sim.contacts()` give contact points.
     """
+    description = EnvDescription(
+        env=name,
+        robot=None if robot is None else str(robot),
+        ee=[ee] if isinstance(ee, str) else list(ee or ()),
+        packages={package: str(folder) for package, folder in (packages or {}).items()},
+        seed=seed,
+        ctrl_dt=ctrl_dt,
+        sim_dt=sim_dt,
+    )
+    env = build(
+        description, num_envs, controller, action, exact=exact, sense_contacts=sense_contacts
+    )
+    if settings:
+        env.configure(dict(settings))
+    return env
+
+
+def build(
+    description: EnvDescription,
+    num_envs: int = 1,
+    controller: Controller = "ik",
+    action: str = "twist",
+    *,
+    exact: bool = True,
+    sense_contacts: bool = False,
+) -> Env:
+    """The env that is described. The other arguments are those of `make`."""
+    name, ctrl_dt, sim_dt = description.env, description.ctrl_dt, description.sim_dt
     if not 1 <= num_envs <= MAX_ENVS:
         raise InputError(f"num_envs must be from 1 to {MAX_ENVS}, not {num_envs}")
     if not (0 < sim_dt <= ctrl_dt <= 1 and abs(ctrl_dt / sim_dt - round(ctrl_dt / sim_dt)) < 1e-6):
         raise InputError(f"ctrl_dt ({ctrl_dt}) must be a multiple of sim_dt ({sim_dt}), up to 1 s")
-    if seed < 0:
-        raise InputError(f"the seed must not be negative, as {seed} is")
+    if description.seed < 0:
+        raise InputError(f"the seed must not be negative, as {description.seed} is")
     if action not in TASK_SPACES:
         raise unknown("action", action, TASK_SPACES)
     if controller == "joint" and action != "twist":
         raise InputError(f"the joint controller takes joint positions, not a {action}")
 
-    name = motrixlab.OUR_TASKS.get(name, name) if isinstance(name, str) else name
-    tools = [ee] if isinstance(ee, str) else list(ee or ())
-    source = {"name": name, "robot": robot, "ee": tools, "packages": dict(packages or {})}
-    if isinstance(name, str) and name.startswith(motrixlab.PREFIX):
-        from motrix_workbench.bridges.motrixlab.opening import open_env
-
-        if robot or action != "twist":
-            raise InputError(f"{name} has its own robot and its own action")
-        foreign = open_env(
-            name, num_envs, controller, seed, tools, exact=exact, sense_contacts=sense_contacts
+    prefix, colon, _ = str(name).partition(":")
+    if colon and prefix in plugins.installed("bridge"):
+        return plugins.resolve("bridge", prefix, {})(
+            description, num_envs, controller, action, exact=exact, sense_contacts=sense_contacts
         )
-        foreign.source = source
-        foreign.configure(dict(settings or {}))
-        return foreign
 
     made = plugins.resolve("env", name, TASKS) if isinstance(name, str) else name
     if not (isinstance(made, type) and issubclass(made, Task | Env)):
         raise InputError(f"the env {name} must be a subclass of Task or of Env")
     env_type, task = (made, made.task_type) if issubclass(made, Env) else (Env, made)
-    model = load_robot(robot, tools, packages=packages or {})
+    packages = {package: Path(folder) for package, folder in description.packages.items()}
+    model = load_robot(description.robot, description.ee, packages=packages)
     if props := task.props(model):
         model = with_props(model, props)
     env = env_type(
@@ -89,11 +109,9 @@ def make(
         num_envs=num_envs,
         controller=controller,
         action=action,
-        seed=seed,
+        seed=description.seed,
         ctrl_dt=ctrl_dt,
         exact=exact,
     )
-    env.source = source
-    if settings:
-        env.configure(dict(settings))
+    env.description = description
     return env

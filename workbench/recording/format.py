@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
 
+from motrix_workbench.description import EnvDescription
 from motrix_workbench.envs import Env
 from motrix_workbench.recording.moment import Event, Moment, Signal
 from motrix_workbench.settings import Value
@@ -21,39 +21,27 @@ _DTYPES = ("float32", "float64", "int32", "int64", "bool")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Header:
-    version: int
+class Header(EnvDescription):
     env: str
-    robot: str | None  # None is our own
-    ee: list[str]
-    packages: dict[str, str]
+    version: int
     model_sha256: str
     engine: str
     workbench: str
-    seed: int
-    ctrl_dt: float
-    sim_dt: float
 
     @classmethod
     def of(cls, env: Env) -> "Header":
-        robot = env.source["robot"]
-        if robot and Path(robot).expanduser().is_file():  # and not a Menagerie name
-            robot = env.scene.robot.path
+        in_use: dict[str, Any] = {
+            "env": env.name,
+            "seed": env.seed,
+            "ctrl_dt": env.ctrl_dt,
+            "sim_dt": env.scene.sim_dt,
+        }
         return cls(
+            **env.description.portable() | in_use,
             version=VERSION,
-            env=env.name,
-            robot=None if robot is None else str(robot),
-            ee=env.source["ee"],
-            packages={
-                name: str(Path(folder).absolute())
-                for name, folder in env.source["packages"].items()
-            },
             model_sha256=env.scene.robot.sha256,
             engine=engine_version(),
             workbench=version("motrix-workbench"),
-            seed=env.seed,
-            ctrl_dt=env.ctrl_dt,
-            sim_dt=env.scene.sim_dt,
         )
 
 

@@ -116,7 +116,7 @@ class Recording:
                 f"{self.path} has format version {values['version']}, and this workbench reads up "
                 f"to {VERSION}; upgrade it"
             )
-        return Header(**{field.name: values[field.name] for field in fields(Header)})
+        return Header(**{f.name: values[f.name] for f in fields(Header) if f.name in values})
 
     def _damaged(self, offset: int, error: Exception) -> InputError:
         return InputError(f"{self.path} is damaged near byte {offset} ({type(error).__name__})")

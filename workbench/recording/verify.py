@@ -1,12 +1,13 @@
 """Building a recording's env again, and simulating its actions again."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from motrix_workbench.envs import Env, make
+from motrix_workbench.envs import Env
+from motrix_workbench.envs.factory import build
 from motrix_workbench.envs.tasks import TASKS
 from motrix_workbench.errors import InputError
 from motrix_workbench.recording.moment import Moment
@@ -19,11 +20,11 @@ def rebuild(
     *,
     env: str | None = None,
     robot: str | None = None,
-    packages: Mapping[str, Path] | None = None,
+    packages: Mapping[str, str] | None = None,
 ) -> Env:
     """Code that is not ours runs only if the caller names it: the file's word is not enough."""
     header = recording.header
-    if env is None and header.env not in TASKS:
+    if not env and header.env not in TASKS:
         raise InputError(
             f"{recording.path} was made with the env {header.env}, which is code; "
             "if you trust it, name it with --env"
@@ -38,16 +39,10 @@ def rebuild(
                 f"{recording.path} was made with {robot}, and xacro files can run code; "
                 "if you trust it, name it with --robot"
             )
-    built = make(
-        env or header.env,
-        seed=header.seed,
-        robot=robot,
-        ee=header.ee,
-        packages=packages or {name: Path(folder) for name, folder in header.packages.items()},
-        ctrl_dt=header.ctrl_dt,
-        sim_dt=header.sim_dt,
-        sense_contacts=True,
+    described = replace(
+        header, env=env or header.env, robot=robot, packages=packages or header.packages
     )
+    built = build(described, sense_contacts=True)
     # Our own arm may get new looks in a release; a change in its physics shows in `verify`.
     if robot and built.scene.robot.sha256 != header.model_sha256:
         raise InputError(

@@ -1,0 +1,53 @@
+"""What a run is made of, as plain data: it can be saved, changed, and sent to another process."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from motrix_workbench.settings import Value
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvDescription:
+    """Enough to build an env's task and robot again. `make` documents the fields.
+
+    A recording's header holds all of them, so a new one needs a default for older files.
+    """
+
+    env: str | type = "reach"  # in a replay, "" is the env that the recording names
+    robot: str | None = None  # None is our own arm
+    ee: Sequence[str] = ()
+    packages: Mapping[str, str] = field(default_factory=dict)
+    seed: int = 0
+    ctrl_dt: float = 0.02
+    sim_dt: float = 0.002
+
+    def portable(self) -> dict[str, Any]:
+        """These fields, with paths that hold in any working folder."""
+        values = {entry.name: getattr(self, entry.name) for entry in fields(EnvDescription)}
+        return values | {
+            "robot": self.robot and _absolute(self.robot),
+            "packages": {name: str(Path(at).absolute()) for name, at in self.packages.items()},
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunDescription(EnvDescription):
+    """An env, and what is done with it. A command-line flag fills the field of its name."""
+
+    controller: Sequence[str] = ()  # the first starts, and all can be switched to
+    decider: Sequence[str] = ()  # likewise
+    config: Sequence[Path] = ()  # presets; a later one wins
+    tool_offset: Sequence[float] | None = None
+    settings: Mapping[str, Value] = field(default_factory=dict)  # these win over the presets
+    record: Path | None = None
+    overwrite: bool = False
+    replay: Path | None = None
+    check_jacobian: str | None = None
+
+
+def _absolute(model: str) -> str:
+    """A Menagerie name stays as it is."""
+    path = Path(model).expanduser()
+    return str(path.absolute()) if path.is_file() else model

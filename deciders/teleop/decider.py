@@ -12,7 +12,7 @@ from motrix_workbench.controllers.tunable import tunable
 from motrix_workbench.deciders.base import still, twist_columns
 from motrix_workbench.deciders.teleop import bindings
 from motrix_workbench.deciders.teleop.bindings import MOTIONS
-from motrix_workbench.deciders.teleop.devices import STALE_AFTER, Keyboard, PadDevice
+from motrix_workbench.deciders.teleop.devices import STALE_AFTER, Keyboard, PadDevice, Presses
 from motrix_workbench.deciders.teleop.goals import Goals
 from motrix_workbench.envs import Env, Observation
 from motrix_workbench.errors import InputError
@@ -57,6 +57,7 @@ class Teleop:
         self._env, self._local_pads, self.clock = env, local_pads, clock
         self._goals = [Goals(arm) for arm in env.arms]
         self._pads: dict[str, PadDevice] = {}
+        self._presses = Presses()
         self._keyboards: dict[str, Keyboard] = {}
         self._requests: list[c.Command] = []
 
@@ -79,7 +80,7 @@ class Teleop:
     def poll(self, other_decider: bool = False) -> list[c.Command]:
         self._other_decider = other_decider
         for command in self._local_pads():
-            self.handle(command)
+            self.handle(command, local=True)
         stale = self.clock() - STALE_AFTER
         for pad in self._pads.values():
             if pad.seen_at < stale:
@@ -92,12 +93,16 @@ class Teleop:
         requests, self._requests = self._requests, []
         return requests
 
-    def handle(self, command: c.Input) -> None:
+    def handle(self, command: c.Input, local: bool = False) -> None:
         source, now, pressed = command.source, self.clock(), []
         match command:
             case c.Pad():
                 pad = self._pads.setdefault(source, PadDevice(self.pad_bindings))
-                pressed = pad.update(command, now, self.settings.dead_zone)
+                pressed = [
+                    self.pad_bindings.get(button, "none")
+                    for button in pad.update(command, now, self.settings.dead_zone)
+                    if self._presses.is_new(button, "SDL" if local else source, now)
+                ]
                 if self._sticks_ignored(pad):
                     pressed = [function for function in pressed if function != "toggle_grip"]
             case c.Keys(_, down):

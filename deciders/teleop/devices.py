@@ -9,6 +9,7 @@ from motrix_workbench.loop.commands import PAD_AXES, Pad
 STALE_AFTER = 0.2  # s without news
 KEY_LEVEL = 0.5  # a key is worth half a stick
 NUDGE_SECONDS = 0.08  # of motion for each press in a terminal; key repeat is faster than this
+_ECHO_SECONDS = 1.0  # within which even a busy browser reports a press
 _REPEAT_DELAY = 0.7  # s: a terminal's first repeat comes within this
 
 
@@ -31,7 +32,7 @@ class PadDevice:
     levels: list[tuple[str, float]] = field(default_factory=list)
 
     def update(self, state: Pad, now: float, dead_zone: float) -> list[str]:
-        """Returns the functions of the buttons that have just gone down."""
+        """Returns the buttons that have just gone down."""
         before = self.state.buttons if self.state else state.buttons
         self.state, self.seen_at = state, now
         lx, ly, rx, ry, lt, rt = state.axes
@@ -41,7 +42,24 @@ class PadDevice:
         active = [(self.bindings.get(control, "none"), x) for control, x in controls.items() if x]
         self.armed |= not active
         self.levels = active if self.armed else []
-        return [self.bindings.get(button, "none") for button in sorted(state.buttons - before)]
+        return sorted(state.buttons - before)
+
+
+@dataclass
+class Presses:
+    """SDL and every tab on its machine report the same pad, and a press must act once."""
+
+    _recent: list[tuple[str, float, set[str]]] = field(default_factory=list)
+
+    def is_new(self, button: str, witness: str, now: float) -> bool:
+        """False if another witness has just reported this press."""
+        self._recent = [press for press in self._recent if press[1] > now - _ECHO_SECONDS]
+        for pressed, _, witnesses in self._recent:
+            if pressed == button and witness not in witnesses:
+                witnesses.add(witness)
+                return False
+        self._recent.append((button, now, {witness}))
+        return True
 
 
 @dataclass

@@ -129,3 +129,33 @@ def test_help_covers_every_control():
     assert set(bindings.PAD) == {*c.PAD_AXES, *c.PAD_BUTTONS}
     help_text = bindings.pad_help(bindings.pad_bindings({"left_y": "+z"}))
     assert len(help_text) == len(bindings.PAD) and help_text["Left stick up"] == "move along -z"
+
+
+@pytest.mark.parametrize("lag", [0, 3, 20])
+def test_a_pad_that_sdl_and_the_page_both_see_acts_once_a_press(bench, lag):
+    local = [pad(source="pad 1")]
+    run = bench(local_pads=lambda: local)
+
+    def press(button, times):
+        states = ([(button,)] * 3 + [()] * 3) * times
+        rest = [()] * (lag + 1)
+        for here, there in zip([(), *states, *rest], [*rest, *states, ()], strict=True):
+            local[0] = pad(*here, source="pad 1")
+            run.send(pad(*there, source="tab 1"))
+
+    press("start", times=1)
+    assert run.frame.paused
+    press("start", times=2)
+    assert run.frame.paused
+    press("start", times=1)
+    assert not run.frame.paused
+
+
+def test_two_local_pads_are_not_taken_for_one(bench):
+    local = [pad(source="pad 1"), pad(source="pad 2")]
+    run = bench(local_pads=lambda: local)
+    run.run()
+    local[0] = pad("start", source="pad 1")
+    assert run.run().paused
+    local[1] = pad("start", source="pad 2")
+    assert not run.run().paused

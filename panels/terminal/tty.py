@@ -7,9 +7,8 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 # What Textual changes: reports of mouse, paste, size and focus; wrap, screen and cursor; keys.
 _MODES_AT_REST = "1000l 1003l 1015l 1006l 1016l 2004l 2048l 1004l 2026l 7h 1049l 25h"
@@ -17,12 +16,21 @@ _UNDO_MODES = "\x1b[<u" + "".join(f"\x1b[?{mode}" for mode in _MODES_AT_REST.spl
 _RESTORE_AT_END_OF_INPUT = 'trap "" INT TERM HUP; read -r _; stty "$1" <&1; printf %s "$2"'
 
 
-class _Terminal(io.FileIO):
-    def write(self, data: Any, /) -> int:
-        try:
-            return super().write(data)
-        except OSError:  # after a hang-up; Textual would wait for its dead writer for ever
-            return len(data)
+class _Terminal(io.TextIOWrapper):
+    """Writing fails after a hang-up, and Textual would wait for its dead writer for ever."""
+
+    def write(self, text: str, /) -> int:
+        with suppress(OSError):
+            super().write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            super().flush()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            super().close()
 
 
 @contextmanager
@@ -32,8 +40,9 @@ def reserved(log: Path) -> Iterator[None]:
     Replacing `sys.stdout`, as Textual does, stops neither C code nor an older logging handler.
     """
     with ExitStack() as undo:
-        raw = _Terminal(os.dup(1 if os.isatty(1) else 2), "w")
-        terminal = undo.enter_context(io.TextIOWrapper(io.BufferedWriter(raw), "utf-8", "replace"))
+        # On Windows, `fdopen` knows a console and writes through its Unicode interface.
+        console = os.fdopen(os.dup(1 if os.isatty(1) else 2), "wb")
+        terminal = undo.enter_context(_Terminal(console, "utf-8", "replace"))
         sink = undo.enter_context(log.open("ab"))
         for descriptor, name in ((1, "__stdout__"), (2, "__stderr__")):
             stream, saved = getattr(sys, name), os.dup(descriptor)

@@ -1,5 +1,6 @@
 """The real command, in a pseudo-terminal and without one."""
 
+import io
 import os
 import re
 import select
@@ -11,6 +12,8 @@ from pathlib import Path
 
 import psutil
 import pytest
+
+from motrix_workbench.panels.terminal import tty
 
 termios = pytest.importorskip("termios")
 
@@ -165,3 +168,25 @@ def test_without_a_terminal_there_are_plain_lines():
     assert f"ssh -L {port}:127.0.0.1:{port} " in log
     assert re.search(r"teleop through ik, \d\.\d\dx real time", log)
     assert "\x1b" not in log and "Traceback" not in log
+
+
+def test_the_screen_is_written_through_the_layer_that_knows_a_windows_console(
+    tmp_path, monkeypatch
+):
+    """`io.open` picks that layer for a console. Here one that keeps the bytes stands in for it."""
+
+    class Console(io.BytesIO):
+        def __init__(self, descriptor, *options):
+            super().__init__()
+            os.close(descriptor)
+
+    real_open = io.open
+
+    def console_open(file, *options, **named):
+        return Console(file) if isinstance(file, int) else real_open(file, *options, **named)
+
+    monkeypatch.setattr(io, "open", console_open)
+    with tty.reserved(tmp_path / "log"):
+        screen = sys.__stdout__
+        print("σ ⠿", end="", file=screen, flush=True)
+        assert isinstance(screen.buffer, Console) and screen.buffer.getvalue().decode() == "σ ⠿"

@@ -19,17 +19,18 @@ class Reach(GoalTask):
     policy_terms = ("tool_to_goal",)
 
     def reset(self, rng: np.random.Generator, dof_pos: Array) -> Terms:
-        """The goal is 7 to 17% of the arm's reach from the tool, in any direction; less where
-        the arm could not go that far."""
-        direction = rng.normal(size=(len(dof_pos), 3))
-        distance = self.arm.spec.reach * rng.uniform(0.07, 0.17, len(dof_pos))
+        """The goal is 17 to 24% of the arm's reach from the tool; less where the arm could not go
+        that far. It is to one side, since the hand is above the tool and the table below."""
+        around, rise = rng.uniform((-np.pi, -0.6), (np.pi, 0.6), (len(dof_pos), 2)).T
+        direction = np.stack([np.cos(around), np.sin(around), rise], axis=1)
+        distance = self.arm.spec.reach * rng.uniform(0.17, 0.24, len(dof_pos))
         distance = np.minimum(distance, 0.9 * self._room.along(direction))
         offset = direction * (distance / length(direction))[:, None]
         return {"goal_pos": self.arm.home.ee_pos + offset}
 
     @cached_property
     def _room(self) -> Room:
-        return Room(self.env, 0.2 * self.arm.spec.reach)
+        return Room(self.env, 0.28 * self.arm.spec.reach)
 
     def observe(self, arms: Terms, dof_pos: Array, dof_vel: Array) -> Terms:
         goal = self.env.memory["goal_pos"]

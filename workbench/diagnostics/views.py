@@ -5,28 +5,31 @@ from typing import Literal
 
 from motrix_workbench.controllers.arrays import Array
 
-Cause = Literal[
-    "none",
-    "paused",
-    "diverged",
-    "no_input",
-    "stale_plan",
-    "contact",
-    "out_of_reach",
-    "singularity",
-    "joint_limit",
-    "speed_limit",
-    "torque_limit",
-]
+Severity = Literal["good", "calm", "warn", "bad"]
+
+# Every other cause is something in the arm's way, and so a warning.
+_SEVERITIES: dict[str, Severity] = {
+    "none": "good",
+    "no_input": "calm",
+    "paused": "calm",
+    "diverged": "bad",
+    "decider_failed": "bad",
+}
 
 
 @dataclass(frozen=True)
 class Reason:
-    cause: Cause
+    """The status line."""
+
+    cause: str  # the name of a function in causes.py, or the loop's own word
     text: str  # one plain line
     point: Array | None = None  # where to mark the culprit
     arm: int = 0
     joint: int | None = None
+
+    @property
+    def severity(self) -> Severity:
+        return _SEVERITIES.get(self.cause, "warn")
 
 
 @dataclass(frozen=True)

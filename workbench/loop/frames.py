@@ -4,12 +4,15 @@ Every string here may hold a user's text, so a panel shows it as text and never 
 """
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.views import Reason, Views
 from motrix_workbench.recording.moment import Event, Signal
 from motrix_workbench.robots.visual import Visual
 from motrix_workbench.settings import Tunable, Value
+
+Mode = Literal["live", "paused", "looking_back", "replaying"]
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,9 @@ class Frame:
     loading: str | None  # a decider that is being prepared
     driver: str | None  # the source whose input counts now
     takeover: bool  # a person overrides the decider; also the signal `loop.takeover`
-    paused: bool
+    mode: Mode  # in the last two, `time` is the moment shown: the plots' cursor
+    paused: bool  # time stands still, as it may in a replay too
+    refused: dict[str, str]  # those of `commands.ACTIONS` that do not work now, and why
     real_time_factor: float
     episode: int
     episode_time: float
@@ -103,8 +108,14 @@ class Frame:
     warning: str  # a standing one, such as a decider that overruns its tick; or ""
     pad: PadFrame | None
     timeline: tuple[float, float]  # the times that can be scrubbed to
-    scrubbing: bool  # then `time` is the moment shown: the plots' cursor
-    recording: str | None  # the file being written
+    recording: str | None  # the file being recorded to
+    writing: tuple[str, ...]  # all files that are not closed yet
     views: Views  # `Link` fills in those that have not changed
     events: tuple[Event, ...] = ()
     settings: dict[str, Value] | None = None  # only when changed; read `Link.settings`
+    marks: tuple[Event, ...] | None = None  # all on the timeline, when changed; read `Link.marks`
+
+    @property
+    def scrubbing(self) -> bool:
+        """The past is shown, and nothing can be moved."""
+        return self.mode in ("looking_back", "replaying")

@@ -1,11 +1,13 @@
 """The panels' end of the loop: it starts the loop's process and keeps what that last said."""
 
+import logging
 import multiprocessing
 import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from motrix_workbench.diagnostics.views import Views
@@ -20,6 +22,8 @@ from motrix_workbench.settings import Value
 if TYPE_CHECKING:
     from motrix_workbench.loop.session import Session
 
+_WRITE_PATIENCE = 20.0  # s for which no file may grow before the loop counts as hung
+
 
 class Link:
     """Shared by all panels, from any thread. Its attributes are valid once `ready` has returned.
@@ -30,6 +34,7 @@ class Link:
     layout: Layout
     frame: Frame  # the newest
     settings: dict[str, Value]  # a new dict whenever one has changed
+    marks: tuple[Event, ...] = ()  # likewise
     history: History
 
     def __init__(self, open_session: Callable[[], "Session"]):
@@ -73,9 +78,21 @@ class Link:
     def close(self) -> None:
         self._closing = True
         self.send(None)
-        self.process.join(1.2 if hasattr(self, "frame") else 0)
+        if hasattr(self, "frame"):
+            self.closed.wait(1.2)
+            self._wait_for_files()
+            self.process.join(0.5)
         self.process.kill()
         self.process.join()
+
+    def _wait_for_files(self) -> None:
+        if paths := [Path(name) for name in self.frame.writing]:
+            logging.getLogger(__name__).warning("Finishing %s", ", ".join(self.frame.writing))
+            before = None
+            while (sizes := [path.stat().st_size for path in paths if path.exists()]) != before:
+                if self.closed.wait(_WRITE_PATIENCE):
+                    return
+                before = sizes
 
     def _receive(self) -> None:
         with suppress(EOFError, OSError):
@@ -108,6 +125,8 @@ class Link:
                 self.history.append(message.time, message.values)
             if message.settings is not None:
                 self.settings = message.settings
+            if message.marks is not None:
+                self.marks = message.marks
             self._events += message.events
             self._event_count += len(message.events)
             views = {

@@ -38,11 +38,14 @@ class Outbox:
         self._views = Views()
         self._events: tuple[Event, ...] = ()
         self._settings: dict[str, Any] | None = None
+        self._marks: tuple[Event, ...] | None = None
         threading.Thread(target=self._drain, daemon=True).start()
 
     def post(self, layout: Layout, frame: Frame) -> None:
         self._events = (self._events + frame.events)[-_BACKLOG:]
         self._settings = frame.settings or self._settings
+        if frame.marks is not None:
+            self._marks = frame.marks
         if self._queue.qsize() > _BACKLOG:
             return
         if layout is not self._layout:
@@ -52,10 +55,9 @@ class Outbox:
             topic: UNCHANGED if view is not None and view is getattr(self._views, topic) else view
             for topic, view in vars(frame.views).items()
         }
-        self._put(
-            replace(frame, views=Views(**views), events=self._events, settings=self._settings)
-        )
-        self._views, self._events, self._settings = frame.views, (), None
+        news = replace(frame, events=self._events, settings=self._settings, marks=self._marks)
+        self._put(replace(news, views=Views(**views)))
+        self._views, self._events, self._settings, self._marks = frame.views, (), None, None
 
     def _put(self, message: Layout | Frame) -> None:
         self._queue.put(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
@@ -112,6 +114,7 @@ def _pace(session: "Session", connection: Connection, stop: threading.Event) -> 
         # Bounded, so that a flood of commands cannot stop the clock.
         while time.perf_counter() < woke + 0.005 and connection.poll():
             if (command := connection.recv()) is None:
+                outbox.post(session.layout, session.frame())  # it names the files to wait for
                 return
             session.handle(command)
         try:

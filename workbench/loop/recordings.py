@@ -21,6 +21,10 @@ class Recordings:
     def path(self) -> str | None:
         return str(self._run.recorder.path) if self._run.recorder else None
 
+    @property
+    def writing(self) -> tuple[str, ...]:
+        return tuple(str(each.path) for each in (self._run.recorder, *self._closing) if each)
+
     def start(self, path: Path, *, overwrite: bool = False) -> None:
         self._run.start_recording(Recorder(path, self._run.env, overwrite=overwrite))
         self._run.events.add("info", f"Recording to {path}")

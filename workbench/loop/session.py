@@ -26,6 +26,7 @@ from motrix_workbench.loop.recordings import Recordings
 from motrix_workbench.loop.rewind import Rewind
 from motrix_workbench.loop.run import Run
 from motrix_workbench.loop.tuning import Tuning
+from motrix_workbench.recording.moment import Event
 from motrix_workbench.settings import Settings, Value
 
 _PAUSED = Reason("paused", "Paused: press space to resume")
@@ -71,6 +72,7 @@ class Session:
 
         self.paused = False
         self.single_step = False
+        self._marks: tuple[Event, ...] = ()
         self._news = self._settings_changed = True
         self._reason, self._touched = Reason("no_input", "Starting"), -np.inf
         self._pace: deque[float] = deque(maxlen=50)  # when the last ticks ran
@@ -172,7 +174,10 @@ class Session:
             warning=self.recordings.warning or driver.warning,
             pad=driver.person.pad(),
             timeline=self.rewind.span(),
-            scrubbing=shown is not None,
+            mode="looking_back" if shown else "paused" if self.paused else "live",
+            refused={},
+            writing=self.recordings.writing,
+            marks=self._marks_after(events),
             recording=self.recordings.path,
             views=views,
             events=events,
@@ -230,6 +235,13 @@ class Session:
         views = self.inspector.views(link_poses, self.driver.twists, self.paused)
         plan = self.driver.plan(self.env.state.obs) if "plan" in self.inspector.topics else None
         return replace(views, plan=plan, trials=self.tuning.results)
+
+    def _marks_after(self, events: tuple[Event, ...]) -> tuple[Event, ...] | None:
+        if not (new := [event for event in events if event.kind == "mark"]):
+            return None
+        end = self.rewind.span()[1]
+        self._marks = (*(mark for mark in self._marks[-200:] if mark.time <= end), *new)
+        return self._marks
 
     def _real_time_factor(self) -> float:
         if self.paused or len(self._pace) < 2:

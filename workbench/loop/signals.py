@@ -19,6 +19,16 @@ _ERROR = {
 }
 
 
+def _distinct(labels: tuple[str, ...]) -> list[str]:
+    """Ours come first and keep their names: a task's reward called `total` becomes `total_`."""
+    distinct: list[str] = []
+    for label in labels:
+        while label in distinct:
+            label += "_"
+        distinct.append(label)
+    return distinct
+
+
 class SignalTable:
     """Of the first env in a batch. It fits the env's present action space."""
 
@@ -44,15 +54,17 @@ class SignalTable:
         terms["loop"] = LOOP
 
         joints = {name: i for arm in env.arms for i, name in enumerate(arm.spec.joints)}
+        bounds = zip(space.low.tolist(), space.high.tolist(), strict=True)
         self.signals = tuple(
             Signal(
                 f"{name}.{label}",
                 unit,
                 name,
                 joints.get(label.rpartition("/")[2] if label not in joints else label),
+                next(bounds) if name == "action" else None,
             )
             for name, term in terms.items()
-            for label, unit in zip(term.labels, term.units, strict=True)
+            for label, unit in zip(_distinct(term.labels), term.units, strict=True)
         )
         self._minuend, self._subtrahend, self._difference = (
             np.array([i for name in self._shared for i in self._columns(f"{group}.{name}")])

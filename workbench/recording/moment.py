@@ -17,6 +17,7 @@ class Signal:
     unit: str
     term: str  # the name without its last part, shared by the signals of one vector
     joint: int | None = None  # gives a joint the same colour in every plot
+    bounds: tuple[float, float] | None = None  # of an action
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,14 @@
 
 from motrix_workbench.controllers.command import JointCommand, Limit, Status, velocity_servo
 from motrix_workbench.controllers.ik import DifferentialIk, IkSettings
-from motrix_workbench.controllers.least_squares import DampedLeastSquares, SolverSettings
 from motrix_workbench.controllers.osc import OperationalSpaceControl, OscSettings
+from motrix_workbench.controllers.solver import Solver, SolverSettings
 from motrix_workbench.controllers.state import ArmLimits, ArmState, Target
 from motrix_workbench.controllers.tracker import LeashSettings, at_rest, track
 
 __all__ = [
     "ArmLimits",
     "ArmState",
-    "DampedLeastSquares",
     "DifferentialIk",
     "IkSettings",
     "JointCommand",
@@ -18,6 +17,7 @@ __all__ = [
     "Limit",
     "OperationalSpaceControl",
     "OscSettings",
+    "Solver",
     "SolverSettings",
     "Status",
     "Target",

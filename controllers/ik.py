@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.controllers.command import JointCommand, Status, velocity_servo
-from motrix_workbench.controllers.least_squares import DampedLeastSquares
 from motrix_workbench.controllers.rotations import pose_error
+from motrix_workbench.controllers.solver import Solver
 from motrix_workbench.controllers.state import ArmLimits, ArmState, Target
 from motrix_workbench.controllers.tunable import tunable
 
@@ -29,10 +29,10 @@ class DifferentialIk:
         dt: float = 0.02,
         servo_dt: float = 0.002,
         settings: IkSettings | None = None,
-        solver: DampedLeastSquares | None = None,
+        solver: Solver | None = None,
     ):
         self.settings = settings or IkSettings()
-        self.solver = solver or DampedLeastSquares(limits, dt)
+        self.solver = solver or Solver(limits, dt)
         self._limits, self._dt, self._servo_dt = limits, dt, servo_dt
 
     def joint_velocity(self, state: ArmState, target: Target) -> tuple[Array, Status]:

@@ -15,9 +15,9 @@ from motrix_workbench.controllers.arrays import (
     times,
 )
 from motrix_workbench.controllers.command import JointCommand
-from motrix_workbench.controllers.least_squares import DampedLeastSquares
 from motrix_workbench.controllers.rotations import pose_error
 from motrix_workbench.controllers.singularity import jacobian_rate
+from motrix_workbench.controllers.solver import Solver
 from motrix_workbench.controllers.state import ArmLimits, ArmState, Target
 from motrix_workbench.controllers.tunable import tunable
 
@@ -55,10 +55,10 @@ class OperationalSpaceControl:
         dt: float = 0.02,
         servo_dt: float = 0.002,
         settings: OscSettings | None = None,
-        solver: DampedLeastSquares | None = None,
+        solver: Solver | None = None,
     ):
         self.settings = settings or OscSettings()
-        self.solver = solver or DampedLeastSquares(limits, dt)
+        self.solver = solver or Solver(limits, dt)
         self._limits, self._dt, self._servo_dt = limits, dt, servo_dt
 
     def __call__(

@@ -14,6 +14,7 @@ class ArmLimits:
     speed: Array
     torque: Array
     friction: Array  # passive viscous friction, which `bias` leaves out
+    dry_friction: Array | None = None  # the torque that a joint needs to move at all
     reach: float = 1.0  # m; makes a metre comparable with a radian
 
 

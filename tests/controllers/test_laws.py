@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from motrix_workbench.controllers import (
-    DampedLeastSquares,
     DifferentialIk,
     Limit,
     OperationalSpaceControl,
     OscSettings,
+    Solver,
     SolverSettings,
     at_rest,
 )
@@ -36,7 +36,7 @@ def twists(size, count=200):
 
 def test_free_motion_is_the_pseudo_inverse(env):
     state, twist = states(env, 0.2), twists(0.03)
-    solver = DampedLeastSquares(env.arms[0].limits, 0.02)
+    solver = Solver(env.arms[0].limits, 0.02)
     velocity, status = solver.solve(state.joint_pos, state.jacobian, twist, state.joint_pos)
     np.testing.assert_allclose(
         velocity, np.matvec(np.linalg.pinv(state.jacobian), twist), atol=1e-3
@@ -46,7 +46,7 @@ def test_free_motion_is_the_pseudo_inverse(env):
 
 def test_speed_limits_keep_the_direction_and_name_the_joint(env):
     state, twist, limits = states(env, 0.2), twists(5), env.arms[0].limits
-    velocity, status = DampedLeastSquares(limits, 0.02).solve(
+    velocity, status = Solver(limits, 0.02).solve(
         state.joint_pos, state.jacobian, twist, state.joint_pos
     )
     achieved = np.matvec(state.jacobian, velocity)
@@ -65,7 +65,7 @@ def test_speed_limits_keep_the_direction_and_name_the_joint(env):
 def test_other_joints_take_over_from_a_slow_one(env):
     state, twist = states(env, 0.05, count=1), np.array([[0, 0.2, 0, 0, 0, 0]])
     limits = replace(env.arms[0].limits, speed=np.array([0.05, *[2.5] * 6]))
-    velocity, _ = DampedLeastSquares(limits, 0.02).solve(
+    velocity, _ = Solver(limits, 0.02).solve(
         state.joint_pos, state.jacobian, twist, state.joint_pos
     )
     assert abs(velocity[0, 0]) <= 0.0501
@@ -74,9 +74,7 @@ def test_other_joints_take_over_from_a_slow_one(env):
 
 def test_zero_weight_frees_an_axis(env):
     state, twist = states(env, 0.2), twists(0.03)
-    solver = DampedLeastSquares(
-        env.arms[0].limits, 0.02, SolverSettings(weights=(1, 1, 1, 0, 0, 0))
-    )
+    solver = Solver(env.arms[0].limits, 0.02, SolverSettings(weights=(1, 1, 1, 0, 0, 0)))
     velocity, _ = solver.solve(state.joint_pos, state.jacobian, twist, state.joint_pos)
     expected = np.matvec(np.linalg.pinv(state.jacobian[:, :3]), twist[:, :3])
     np.testing.assert_allclose(velocity, expected, atol=1e-3)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from motrix_workbench.controllers import DampedLeastSquares, SolverSettings, rotations
+from motrix_workbench.controllers import Solver, SolverSettings, rotations
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.least_squares import firm_rows
+from motrix_workbench.controllers.solver import firm_rows
 from motrix_workbench.controllers.tunable import tunable
 from motrix_workbench.diagnostics.views import Reachability
 from motrix_workbench.envs import Env
@@ -38,7 +38,7 @@ def survey(env: Env, settings: SliceSettings) -> Iterator[Reachability | None]:
 
     weights = np.array(arm.solver.settings.weights) * np.repeat([1, settings.keep_orientation], 3)
     firm = firm_rows(tuple(weights))
-    solver = DampedLeastSquares(
+    solver = Solver(
         replace(arm.limits, speed=np.full_like(arm.limits.speed, 0.5)),
         dt=1.0,
         settings=SolverSettings(weights=tuple(1.0 * firm), singularity_margin=0, posture_gain=0),

@@ -6,8 +6,8 @@ import numpy as np
 
 from motrix_workbench.controllers import (
     ArmState,
-    DampedLeastSquares,
     JointCommand,
+    Solver,
     SolverSettings,
     Status,
     Target,
@@ -15,7 +15,7 @@ from motrix_workbench.controllers import (
     rotations,
 )
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.least_squares import default_weights, firm_rows
+from motrix_workbench.controllers.solver import default_weights, firm_rows
 from motrix_workbench.envs import spaces
 from motrix_workbench.envs.spaces import Term
 from motrix_workbench.settings import Settings
@@ -48,9 +48,7 @@ class ArmHandle:
         self.status = Status.free(sim.num_worlds)
         self.command: JointCommand | None = None  # of the last step, if its term has one
         weights = SolverSettings(weights=default_weights(home.jacobian[0]))
-        self.solver = DampedLeastSquares(
-            self.limits, ctrl_dt, settings.add(f"solver{suffix}", weights)
-        )
+        self.solver = Solver(self.limits, ctrl_dt, settings.add(f"solver{suffix}", weights))
         self._memory = memory
 
     @property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from motrix_workbench.controllers import DampedLeastSquares, rotations
+from motrix_workbench.controllers import Solver, rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs.env import Env
 
@@ -15,7 +15,7 @@ class Room:
     def __init__(self, env: Env, distance: float):
         arm, rays = env.arms[0], np.random.default_rng(0).normal(size=(_DIRECTIONS, 3))
         self._rays, home = rays / rotations.norm(rays), arm.home
-        solver = DampedLeastSquares(arm.limits, _DT, arm.solver.settings)
+        solver = Solver(arm.limits, _DT, arm.solver.settings)
         joint_pos = np.repeat(home.joint_pos, _DIRECTIONS, axis=0)
         for share in np.linspace(0, 1.3, _STEPS).clip(max=1):
             pose, jacobian = env.kinematics.tool(arm.chain, joint_pos)

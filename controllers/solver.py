@@ -61,7 +61,7 @@ def _rows(weights: tuple[float, ...], reach: float) -> tuple[Array, Array | None
     return scale[:, None], firm if len(firm) < 6 else None
 
 
-class DampedLeastSquares:
+class Solver:
     """q̇ = q̇₀ + Jᵀ (J Jᵀ + λ² I)⁻¹ (v − J q̇₀), where q̇₀ leads to the posture.
 
     λ is next to zero until a singularity is near. A joint at a limit is held there and the others

@@ -12,11 +12,15 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from motrix_workbench.robots.visual import Visual
+from motrix_workbench.sim import rendering
 
 log = logging.getLogger("motrix_workbench.web")
 
 _MOST_FILES = 500
-_BUILDERS = [Path(__file__).with_name(f"{name}.py") for name in ("meshes", "normals", "primitives")]
+_BUILDERS = [
+    Path(__file__).with_name("meshes.py"),
+    *sorted(Path(rendering.__file__).parent.glob("*.py")),
+]
 
 
 def glb(visuals: Sequence[Visual]) -> bytes:
@@ -63,7 +67,8 @@ def _ingredients(visual: Visual) -> list[object]:
     mesh: list[object] = [*visual.mesh] if isinstance(visual.mesh, tuple) else [visual.mesh]
     if isinstance(visual.mesh, Path):
         mesh.append(visual.mesh.with_suffix(".mtl"))
-    return [visual.shape, visual.size, visual.transform, visual.rgba, visual.texture, *mesh]
+    looks = [visual.rgba, visual.texture, visual.uv, visual.tile]
+    return [visual.shape, visual.size, visual.transform, *looks, *mesh]
 
 
 def _store(file: Path, data: bytes) -> None:

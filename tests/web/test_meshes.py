@@ -7,8 +7,8 @@ import trimesh
 from PIL import Image
 
 from motrix_workbench.panels.web.mesh_cache import glb
-from motrix_workbench.panels.web.primitives import primitive
 from motrix_workbench.robots.visual import Visual
+from motrix_workbench.sim.rendering.primitives import primitive
 
 RED = (1.0, 0.0, 0.0, 1.0)
 QUAD = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3\n"
@@ -33,8 +33,9 @@ def drawn(*visuals):
         ("capsule", (0.1, 0.1, 0.3), np.pi * 0.01 * 0.4 + 4 / 3 * np.pi * 0.001),
     ],
 )
-def test_primitives_have_their_size_and_face_outward(shape, half_extents, volume):
-    vertices, faces, normals = primitive(shape, np.array([0.1, 0.2, 0.3]))
+@pytest.mark.parametrize("bevelled", [True, False])
+def test_primitives_have_their_size_and_face_outward(shape, half_extents, volume, bevelled):
+    vertices, faces, normals = primitive(shape, np.array([0.1, 0.2, 0.3]), bevelled)
     np.testing.assert_allclose(vertices.max(axis=0), half_extents, atol=1e-6)
     assert trimesh.Trimesh(vertices, faces).volume == pytest.approx(volume, rel=0.02)
     assert ((vertices * normals).sum(axis=1) > 0).all()

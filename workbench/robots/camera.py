@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.errors import InputError
 from motrix_workbench.robots import frames
 
 Pose = tuple[float, float, float, float, float, float, float]
 
+UP = np.array([0.0, 0.0, 1.0])
 _HALF_TURN_ABOUT_X = np.array([1.0, 0.0, 0.0, 0.0])  # from MJCF's camera axes to ours
 
 
@@ -35,12 +38,37 @@ class Camera:
     turns: bool = True
     target: str | None = None
 
+    def __post_init__(self) -> None:
+        pose = np.asarray(self.pose, float)
+        if not (0 < len(self.name) <= 200 and self.name.isprintable()):
+            raise InputError(f"a camera needs a name of 1 to 200 characters, not {self.name!r}")
+        if pose.shape != (7,) or not np.isfinite([*pose, *self.shift]).all() or not pose[3:].any():
+            raise InputError(f"camera {self.name!r}: a pose is a position and an xyzw quaternion")
+        if not 0 < self.fovy < np.pi:
+            raise InputError(f"camera {self.name!r}: fovy is in rad, below π, not {self.fovy}")
+        object.__setattr__(self, "pose", tuple(pose.tolist()))
+
+    @classmethod
+    def looking(cls, name: str, eye: ArrayLike, at: ArrayLike, **fields: Any) -> "Camera":
+        """An upright camera at the point `eye`, aimed at the point `at`. Both are (3,), in m."""
+        position = np.asarray(eye, float)
+        turn = frames.quat_from_matrix(facing(np.asarray(at) - position))
+        return cls(name=name, pose=as_pose(position, turn), **fields)
+
     def intrinsics(self, size: tuple[int, int]) -> Array:
         """The (3, 3) matrix K for a picture of (height, width). Pixel centres are whole numbers."""
         height, width = size
         focal = height / 2 / np.tan(self.fovy / 2)
         x, y = (np.array([width, height]) - 1) / 2 + height * np.array(self.shift)
         return np.array([[focal, 0, x], [0, focal, y], [0, 0, 1]])
+
+
+def facing(direction: Array, up: Array = UP) -> Array:
+    """The axes, as columns of (..., 3, 3), of a camera that looks that way."""
+    ahead = frames.unit(direction)
+    right = np.cross(ahead, up)
+    right = frames.unit(np.where(rotations.norm(right) > 1e-6, right, np.cross(ahead, [0, 1, 0])))
+    return np.stack([right, np.cross(ahead, right), ahead], axis=-1)
 
 
 def as_pose(position: Array, quat_xyzw: Array) -> Pose:

@@ -1,4 +1,4 @@
-"""Triangles for MJCF's primitive shapes, with exact normals and edges that catch the light."""
+"""Triangles for MJCF's primitive shapes, with exact normals."""
 
 import numpy as np
 
@@ -6,16 +6,26 @@ from motrix_workbench.controllers.arrays import Array
 
 _BEVEL = 0.3  # of the smallest half size, and at most
 _LARGEST_BEVEL = 0.006  # m
+_ENDLESS = 50.0  # m: the half size that stands for a plane without end
+# Points on a quarter of the equator and of a meridian; "" is for the round shapes
+_BEVELLED_GRIDS = {"box": (4, 4), "cylinder": (11, 4), "": (11, 9)}
+_EXACT_GRIDS = {"box": (2, 2), "cylinder": (33, 2), "": (21, 17)}
 
 
-def primitive(shape: str, size: Array) -> tuple[Array, Array, Array]:
-    """Vertices, faces and normals. Each shape is a ball cut into octants and pulled apart."""
-    normals, signs, faces = _cut_ball(*{"box": (4, 4), "cylinder": (11, 4)}.get(shape, (11, 9)))
+def primitive(shape: str, size: Array, bevelled: bool = False) -> tuple[Array, Array, Array]:
+    """Vertices, faces and normals. Each solid is a ball cut into octants and pulled apart."""
+    if shape == "plane":
+        x, y = np.where(size[:2] > 0, size[:2], _ENDLESS)
+        corners = np.array([[-x, -y, 0], [x, -y, 0], [x, y, 0], [-x, y, 0]])
+        return corners, np.array([[0, 1, 2], [0, 2, 3]]), np.tile([0.0, 0.0, 1.0], (4, 1))
+    grids = _BEVELLED_GRIDS if bevelled else _EXACT_GRIDS
+    normals, signs, faces = _cut_ball(*grids.get(shape, grids[""]))
+    largest_bevel = _LARGEST_BEVEL if bevelled else 0.0
     if shape == "box":
-        bevel = min(_BEVEL * size.min() / 2, _LARGEST_BEVEL / 2)
+        bevel = min(_BEVEL * size.min(), largest_bevel) / 2
         vertices = bevel * normals + (size - bevel) * signs
     elif shape == "cylinder":
-        bevel = min(_BEVEL * size[:2].min(), _LARGEST_BEVEL)
+        bevel = min(_BEVEL * size[:2].min(), largest_bevel)
         outward = normals[..., :2] / np.linalg.norm(normals[..., :2], axis=-1, keepdims=True)
         core = np.dstack([(size[0] - bevel) * outward, (size[1] - bevel) * signs[..., 2]])
         vertices = bevel * normals + core
@@ -26,7 +36,10 @@ def primitive(shape: str, size: Array) -> tuple[Array, Array, Array]:
         half_length = size[1] if shape == "capsule" else 0.0
         vertices = size[0] * normals + [0, 0, half_length] * signs
     vertices[[0, -1], :, :2] = 0  # the first and last rings close the flat ends
-    return vertices.reshape(-1, 3), faces, normals.reshape(-1, 3)
+    vertices = vertices.reshape(-1, 3)
+    edges = vertices[faces[:, 1:]] - vertices[faces[:, :1]]
+    has_area = np.cross(edges[:, 0], edges[:, 1]).any(axis=1)
+    return vertices, faces[has_area], normals.reshape(-1, 3)
 
 
 def _cut_ball(around: int, up: int) -> tuple[Array, Array, Array]:

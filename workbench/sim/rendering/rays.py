@@ -1,0 +1,111 @@
+"""What rays hit. Each rigid part has a tree of its own, so nothing is rebuilt when links move."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+from embreex.mesh_construction import TriangleMesh
+from embreex.rtcore import EmbreeDevice
+from embreex.rtcore_scene import EmbreeScene
+
+from motrix_workbench.controllers.arrays import Array
+
+NEAR, FAR = 0.005, 50.0  # m along the view, between which things are seen
+
+_CORNERS = np.array(list(product((0, 1), repeat=3)))
+_EDGES = np.array([(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1])
+
+
+@dataclass(frozen=True)
+class Hits:
+    """For each pixel, (envs, height, width)."""
+
+    depth: Array
+    face: Array  # 0 where nothing was hit
+    u: Array  # the weights of the face's second and third corners
+    v: Array
+
+
+class Part:
+    """Triangles, (faces, 3, 3), that move with one frame, and are numbered from `first_face`."""
+
+    def __init__(self, frame: int, points: Array, first_face: int, device: EmbreeDevice) -> None:
+        self.frame, self.first_face = frame, first_face
+        self.bounds = np.stack([points.min(axis=(0, 1)), points.max(axis=(0, 1))])
+        self.corners = self.bounds[_CORNERS, np.arange(3)]
+        self.tree = EmbreeScene(device)
+        TriangleMesh(self.tree, np.ascontiguousarray(points, np.float32))
+
+
+def trace(parts: Sequence[Part], turns: Array, places: Array, x: Array, y: Array) -> Hits:
+    """Cast a ray along (x, y, 1) for each column's x and each row's y.
+
+    `turns`, (envs, frames, 3, 3), and `places`, (envs, frames, 3), are the frames as the camera
+    sees them. A part gets only the rays that pass through its box.
+    """
+    shape = (len(turns), len(y), len(x))
+    depth = np.full(shape, FAR - NEAR, np.float32)
+    u, v = np.zeros((2, *shape), np.float32)
+    face = np.zeros(shape, np.int32)
+    low, high = _screen_boxes(_corners(parts, turns, places))
+    columns = np.searchsorted(x, [low[:, 0], high[:, 0]]).T
+    rows = np.searchsorted(y, [low[:, 1], high[:, 1]]).T
+    eyes = -np.einsum("efij,efi->jfe", turns, places)
+    for part, (left, right), (top, bottom) in zip(parts, columns, rows, strict=True):
+        if left >= right or top >= bottom:
+            continue
+        box = np.s_[:, top:bottom, left:right]
+        across, down, ahead = turns[:, part.frame].transpose(1, 2, 0)[..., None, None]
+        directions = (across * x[left:right] + ahead) + down * y[top:bottom, None]
+        origins = eyes[:, part.frame, :, None, None] + NEAR * directions
+        found = part.tree.run(
+            origins.reshape(3, -1).T, directions.reshape(3, -1).T, depth[box].flatten(), output=1
+        )
+        found = {name: found[name].reshape(origins.shape[1:]) for name in ("tfar", "primID", *"uv")}
+        hit = found["primID"] >= 0
+        depth[box] = found["tfar"]
+        np.copyto(face[box], found["primID"] + part.first_face, where=hit)
+        np.copyto(u[box], found["u"], where=hit)
+        np.copyto(v[box], found["v"], where=hit)
+    return Hits(depth + np.float32(NEAR), face, u, v)
+
+
+def shaded(parts: Sequence[Part], turns: Array, places: Array, points: Array, lit: Array) -> None:
+    """Clear `lit`, (envs, pixels), where a part is above the point, (3, envs, pixels).
+
+    The points and the frames are given along axes whose z points at the light.
+    """
+    corners = _corners(parts, turns, places)
+    x, y, z = points
+    lows, highs = (ends.T[..., None] for ends in (corners.min(axis=2), corners.max(axis=2)))
+    for index, part in enumerate(parts):
+        (left, near, _), (right, far, top) = lows[:, index], highs[:, index]
+        below = lit & (x > left) & (x < right) & (y > near) & (y < far) & (z < top)
+        pixels = np.flatnonzero(below)
+        if len(pixels):
+            counts = np.count_nonzero(below, axis=1)
+            axes = np.repeat(turns[:, part.frame].transpose(1, 2, 0), counts, axis=2)
+            offsets = points.reshape(3, -1).take(pixels, axis=1)
+            offsets -= np.repeat(places[:, part.frame].T, counts, axis=1)
+            origins = axes[0] * offsets[0] + axes[1] * offsets[1] + axes[2] * offsets[2]
+            lit.reshape(-1)[pixels] = part.tree.run(origins.T, axes[2].T, query="OCCLUDED") < 0
+
+
+def _corners(parts: Sequence[Part], turns: Array, places: Array) -> Array:
+    """Of the parts' boxes, (envs, parts, 8, 3)."""
+    frames = [part.frame for part in parts]
+    corners = np.array([part.corners for part in parts], np.float32).reshape(-1, 8, 3)
+    return corners @ turns[:, frames].swapaxes(2, 3) + places[:, frames, None]
+
+
+def _screen_boxes(corners: Array) -> tuple[Array, Array]:
+    """The least and the greatest (x, y) of each part in any env, (parts, 2) each."""
+    start, end = corners[:, :, _EDGES[:, 0]], corners[:, :, _EDGES[:, 1]]
+    crosses = (start[..., 2:] > NEAR) != (end[..., 2:] > NEAR)
+    share = (NEAR - start[..., 2:]) / np.where(crosses, (end - start)[..., 2:], 1)
+    points = np.concatenate([corners, start + share * (end - start)], axis=2)
+    seen = np.concatenate([corners[..., 2:] > NEAR, crosses], axis=2)
+    screen = points[..., :2] / np.maximum(points[..., 2:], NEAR)
+    low = screen.min(axis=(0, 2), where=seen, initial=np.inf)
+    return low, screen.max(axis=(0, 2), where=seen, initial=-np.inf)

@@ -81,8 +81,8 @@ def file_cameras(model: Any) -> tuple[Camera, ...]:
     import mujoco  # type: ignore[import-untyped]
 
     modes, cameras = mujoco.mjtCamLight, []
-    for index in np.flatnonzero(model.cam_projection == mujoco.mjtProjection.mjPROJ_PERSPECTIVE):
-        body, mode = model.cam_bodyid[index], model.cam_mode[index]
+    for index in np.flatnonzero(model.cam_projection == 0):
+        body, mode = model.cam_bodyid[index], modes(model.cam_mode[index])
         position, quat = model.cam_pos[index], np.roll(model.cam_quat[index], -1)
         tracks = mode in (modes.mjCAMLIGHT_TRACK, modes.mjCAMLIGHT_TRACKCOM)
         if tracks:

@@ -55,16 +55,17 @@ def texturing(model: Any, geom: int) -> dict[str, Any]:
     if texture < 0:
         return {}
     pixels = model.tex(texture).data
-    if model.tex_type[texture] != mujoco.mjtTexture.mjTEXTURE_2D:
+    if model.tex_type[texture] != int(mujoco.mjtTexture.mjTEXTURE_2D):
         pixels = pixels[: pixels.shape[1]]  # the first of a cube's six faces
     pixels = np.broadcast_to(pixels[..., :3], (*pixels.shape[:2], 3)).copy()
 
     half = model.geom_size[geom, :2]
     half = np.where(half > 0, half, half[0] or 1.0)
-    repeat = model.mat_texrepeat[material]
-    tile = 2 * (1.0 if model.mat_texuniform[material] else half) / np.where(repeat > 0, repeat, 1)
+    repeat = np.where(model.mat_texrepeat[material] > 0, model.mat_texrepeat[material], 1)
+    tile = 2 * (1.0 if model.mat_texuniform[material] else half) / repeat
     uv, mesh = None, model.geom_dataid[geom]
-    if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH and model.mesh_texcoordadr[mesh] >= 0:
+    is_mesh = model.geom_type[geom] == int(mujoco.mjtGeom.mjGEOM_MESH)
+    if is_mesh and model.mesh_texcoordadr[mesh] >= 0:
         corners = model.mesh_facetexcoord[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
-        uv = model.mesh_texcoord[model.mesh_texcoordadr[mesh] + corners] * (1, -1) + (0, 1)
+        uv = model.mesh_texcoord[model.mesh_texcoordadr[mesh] + corners] * repeat * (1, -1) + (0, 1)
     return {"texture": pixels, "tile": tuple(tile.tolist()), "uv": uv}

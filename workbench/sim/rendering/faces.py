@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from embreex.rtcore import EmbreeDevice
@@ -62,7 +63,8 @@ def _read(visual: Visual) -> list[Surface]:
     try:
         return [s for s in surfaces(visual) if len(s.points)] if visual.visible else []
     except Exception as error:  # each format's reader fails in its own way
-        log.warning(f"cameras do not show a shape of {visual.link or 'the world'}: {error}")
+        file = next((f for f in (visual.mesh, visual.texture) if isinstance(f, Path)), None)
+        log.warning(f"cameras do not show {file or visual.shape}: {error}")
         return []
 
 

@@ -90,7 +90,9 @@ def _painted(
         texture, rgba = visual.texture, _WHITE
         image = Image.open(texture) if isinstance(texture, Path) else Image.fromarray(texture)
         if uv is None:
-            uv = _projected(points * np.linalg.norm(linear, axis=0)) / visual.tile + 0.5
+            uv = _projected(points * np.linalg.norm(linear, axis=0)) / visual.tile
+            starts_at_corner = visual.shape == "plane" and visual.size[:2].all()
+            uv += visual.size[:2] * (1, -1) / visual.tile if starts_at_corner else 0.5
     if image is not None:
         image.thumbnail(_LARGEST_TEXTURE)
     points = _outward(points, linear) @ linear.T + offset

@@ -40,7 +40,7 @@ def latency(_: list[Robot]) -> None:
     rng, delays = np.random.default_rng(0), []
     with running() as command, closing(Wire(command.url)) as tab:
         tab.ask("Look", signals=FIRST_VIEW)
-        hand, gizmo = until(lambda: tab.nodes.get("/robot/7")), tab.nodes["/gizmos/tool_0"]
+        hand, gizmo = until(lambda: tab.nodes.get("/robot/7")), tab.nodes["/gizmos/arrows_0"]
         x, y, z = until(lambda: gizmo["position"][0] and gizmo["position"])
         tab.gizmo("DragStart")
         for index in range(60):

@@ -13,7 +13,7 @@ from textual.binding import Binding
 from textual.widgets import ContentSwitcher
 
 from motrix_workbench.errors import WorkbenchError
-from motrix_workbench.loop.commands import ACTIONS, Leave, Nudge, Topic, Watch
+from motrix_workbench.loop.commands import Leave, Nudge, Topic, Watch
 from motrix_workbench.loop.link import Link
 from motrix_workbench.loop.process import log_path
 from motrix_workbench.panels.terminal import look, palette, picker, shortcuts, status, tabs, tty
@@ -157,7 +157,7 @@ class TerminalApp(App[None]):
         ]
         views += [
             Shortcut(("/",), "Pick signals", "For the chosen plot", self._pick_signals),
-            Shortcut(("p",), "Freeze plots", "Hold or release them; the run goes on", self._freeze),
+            Shortcut(("p",), "Freeze plots", "The run goes on", state.toggle_freeze),
             Shortcut((":", "ctrl+p"), "Command palette", "", self._open_palette),
             Shortcut(("?", "h", "f1"), "Help", "Every key and pad control", self._toggle_help),
             Shortcut((), "Copy the viewer's URL", "", partial(copy, state.url)),
@@ -173,10 +173,11 @@ class TerminalApp(App[None]):
         state = self.state
 
         def actions(**labels: str) -> dict[str, str]:
-            return {ACTIONS[name].key or "": label for name, label in labels.items()}
+            offered = {name: labels[name] for name in labels if name not in state.frame.refused}
+            return {shortcuts.shown_key(name): label for name, label in offered.items()}
 
         if state.frame.scrubbing:
-            first = {**actions(go_on="go on from here"), "esc": "back to now", "[ ]": "scrub"}
+            first = actions(go_on="go on from here", present="back to now") | {"[ ]": "scrub"}
         else:
             first = self._tabs[state.tab].hints | {"".join(state.layout.jog_keys)[:6]: "jog"}
         return {
@@ -217,9 +218,6 @@ class TerminalApp(App[None]):
 
     def _type_value(self, name: str) -> None:
         self._open_palette(f"{name} = ")
-
-    def _freeze(self) -> None:
-        self.state.frozen_at = self.state.frame.time if self.state.frozen_at is None else None
 
     def _next_arm(self) -> None:
         self.state.set("teleop.arm", (self.state.arm + 1) % len(self.state.layout.arms) + 1)

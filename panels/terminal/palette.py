@@ -22,7 +22,11 @@ def search(
     if equals and name in state.tunables:
         return _assignments(state, state.tunables[name], text)
     layout, send = state.layout, state.link.send
-    entries = [Entry(s.label, s.hint, s.run, s.shown) for s in shortcuts]
+    entries = []
+    for shortcut in shortcuts:
+        why = state.frame.refused.get(shortcut.action or "")
+        run = None if why else shortcut.run
+        entries.append(Entry(shortcut.label, why or shortcut.hint, run, shortcut.shown))
     for kind, options, command in (
         ("Decider", layout.deciders, SetDecider),
         ("Controller", layout.controllers, SetController),

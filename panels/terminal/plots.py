@@ -43,16 +43,16 @@ class PlotPane(Pane):
     def draw(self, width: int, height: int) -> list[Line]:
         state, frame = self.state, self.state.frame
         signals = [state.signals[name] for name in self.plot.signals if name in state.signals]
-        frozen = state.frozen_at is not None and not frame.scrubbing
-        moment = state.frozen_at if frozen and state.frozen_at is not None else frame.time
-        note = f"{'frozen, ' * frozen}{state.window:g} s"
+        frozen = None if frame.scrubbing else state.frozen
+        moment, history, all_marks = frozen or (frame.time, state.link.history, state.link.marks)
+        note = f"frozen, {state.window:g} s" if frozen else f"{state.window:g} s"
         title = heading(self.plot.title, width, note, look.CURRENT if self.chosen else look.STRONG)
         if not signals:
             return [title, [Span("No signals. Press / to choose some.", look.MUTED)]]
 
         names, colours = [signal.name for signal in signals], _colours(signals)
-        most = max(height // 4, 1) * self.legend
-        legend = _legend(signals, colours, state.values(names, moment), width, most)
+        most = max(height // 4, 1) if self.legend else 0
+        legend = _legend(signals, colours, state.values(names, frozen), width, most)
         self._chart.unit = signals[0].unit
         end = min(state.present, moment + state.window / 2) if frame.scrubbing else moment
         # Columns keep their place in time, so that a curve slides and does not shimmer.
@@ -65,14 +65,13 @@ class PlotPane(Pane):
             times, values = history.between(names, start - dt, end + dt / 2)
             return (times - start) / pitch, values
 
-        history = state.link.history
         x, values = read(history, [*names, _TAKEOVER])
         layers = [Curves(x, values[:, :-1], colours)]
         if history.abandoned:
             faint = [look.faded(colour, 0.3) for colour in colours]
             layers.insert(0, Curves(*read(history.abandoned, names), faint))
         taken = braille.extremes(x / 2, values[:, -1:], columns // 2)[1][:, 0] > 0.5
-        marks = [((m.time - start) / pitch, m.text) for m in state.marks if start <= m.time <= end]
+        marks = [((m.time - start) / pitch, m.text) for m in all_marks if start <= m.time <= end]
         rules = [(at, look.SLATE) for at, _ in marks]
         if frame.scrubbing:
             rules.insert(0, ((moment - start) / pitch, look.AMBER))

@@ -19,10 +19,16 @@ class Shortcut:
     label: str
     hint: str
     run: Callable[[], object]
+    action: str | None = None  # its name in `ACTIONS`
 
     @property
     def shown(self) -> str:
         return _KEY_SIGNS.get(self.keys[0], self.keys[0]) if self.keys else ""
+
+
+def shown_key(action: str) -> str:
+    key = ACTIONS[action].key or _OWN_KEYS[action]
+    return _KEY_SIGNS.get(key, key)
 
 
 def run_shortcuts(state: State) -> list[Shortcut]:
@@ -30,7 +36,7 @@ def run_shortcuts(state: State) -> list[Shortcut]:
     for name, action in ACTIONS.items():
         key = action.key or _OWN_KEYS.get(name)
         send = partial(state.link.send, action.command)
-        shortcuts.append(Shortcut((key,) if key else (), action.label, action.hint, send))
+        shortcuts.append(Shortcut((key,) if key else (), action.label, action.hint, send, name))
     return shortcuts
 
 

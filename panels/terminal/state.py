@@ -3,12 +3,14 @@
 import time
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.loop.commands import Scrub, Set
 from motrix_workbench.loop.frames import Layout
+from motrix_workbench.loop.history import History
 from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.terminal.text import ssh_line
 from motrix_workbench.recording.moment import Event
@@ -20,6 +22,12 @@ _NEWS_SECONDS = 3.0
 _ANSWER_SECONDS = 0.3  # a held key builds on its last request, which the loop may not have seen
 
 
+class Frozen(NamedTuple):
+    time: float
+    history: History
+    marks: tuple[Event, ...]
+
+
 class State:
     def __init__(self, link: Link, url: str):
         self.link, self.url, self.tunnel = link, url, ssh_line(url)
@@ -29,10 +37,9 @@ class State:
         self.unread_errors = 0
         self.unread_repairs = len(link.layout.repairs)
         self.news: Event | None = None  # the last event, for a few seconds
-        self.marks: deque[Event] = deque(maxlen=200)
         self.tab = ""
         self.window = 10.0
-        self.frozen_at: float | None = None
+        self.frozen: Frozen | None = None
         self._news_until = 0.0
         self._asked: dict[str, tuple[Value, float]] = {}
         self._adopt(link.layout)
@@ -43,11 +50,8 @@ class State:
         self.frame, self.settings = self.link.frame, self.link.settings
         if self.link.layout is not self.layout:
             self._adopt(self.link.layout)
-        if self.present < before.timeline[1]:  # a rewind
-            self.marks = deque((m for m in self.marks if m.time <= self.present), maxlen=200)
         events, self.event_count = self.link.events_since(self.event_count)
         self.events += events
-        self.marks += [event for event in events if event.kind == "mark"]
         self.unread_errors += sum(event.kind == "error" for event in events)
         if events:  # an error is not pushed aside by the switch that it causes
             self.news = max(reversed(events), key=lambda event: event.kind == "error")
@@ -65,11 +69,18 @@ class State:
     def present(self) -> float:
         return max(self.frame.time, self.frame.timeline[1])
 
-    def values(self, names: Sequence[str], at: float | None = None) -> Array:
-        """Of these signals at a moment, by default the one shown."""
-        at, dt = self.frame.time if at is None else at, self.layout.ctrl_dt
-        _, values = self.link.history.between(names, at - 1.5 * dt, at + dt / 2)
+    def values(self, names: Sequence[str], frozen: Frozen | None = None) -> Array:
+        """Of these signals at the moment shown, or at the frozen one."""
+        at, history = frozen[:2] if frozen else (self.frame.time, self.link.history)
+        dt = self.layout.ctrl_dt
+        _, values = history.between(names, at - 1.5 * dt, at + dt / 2)
         return values[-1] if len(values) else np.full(len(names), np.nan)
+
+    def toggle_freeze(self) -> None:
+        if self.frozen:
+            self.frozen = None
+        else:
+            self.frozen = Frozen(self.frame.time, self.link.history.copy(), self.link.marks)
 
     def setting(self, name: str) -> Value:
         return self._last_asked(name, self.settings[name])

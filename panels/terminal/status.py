@@ -142,7 +142,7 @@ class Timeline(Pane):
         track, at = ["─"] * (last + 1), last
         if end > start:
             at = place(frame.time)
-            for mark in state.marks:
+            for mark in state.link.marks:
                 if start <= mark.time:
                     track[place(mark.time)] = "┴"
         before, after = (Span("".join(part), look.FAINT) for part in (track[:at], track[at + 1 :]))

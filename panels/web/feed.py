@@ -10,11 +10,11 @@ from websockets.exceptions import ConnectionClosed
 
 from motrix_workbench.errors import InputError
 from motrix_workbench.loop.commands import Leave
-from motrix_workbench.loop.history import SECONDS
+from motrix_workbench.loop.history import SECONDS, History
 from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.web import messages
 from motrix_workbench.panels.web.audience import Audience, tab_name
-from motrix_workbench.panels.web.messages import Isolate, Look, Show
+from motrix_workbench.panels.web.messages import Freeze, Isolate, Look, Show
 from motrix_workbench.recording.moment import Event
 
 _PERIOD = 0.05  # s between updates
@@ -31,8 +31,9 @@ class Feed:
         self._sent: dict[str, bytes] = {}
         self._seen: dict[str, object] = {}
         self._event_count = 0
-        self._plotted: tuple[object, ...] = ()  # the signals and generation of the samples sent
+        self._plotted: tuple[object, ...] = ()  # which samples were sent
         self._plotted_until = -np.inf
+        self._frozen: History | None = None
 
     async def serve(self, connection: ServerConnection) -> None:
         sender = asyncio.create_task(self._send_updates(connection))
@@ -58,6 +59,8 @@ class Feed:
                 audience.look(self._client, topics)
             case Show(overlay, on):
                 audience.overlays = audience.overlays - {overlay} | ({overlay} if on else set())
+            case Freeze(frozen):
+                self._frozen = self._link.history.copy() if frozen else None
             case Isolate(joint):
                 audience.joint = joint
             case _:
@@ -83,6 +86,8 @@ class Feed:
             sections["catalog"] = {"signals": layout.signals, "plots": layout.plots}
         if self._is_new("settings", link.settings):
             sections["settings"] = link.settings
+        if self._is_new("marks", link.marks):
+            sections["marks"] = [{"time": mark.time, "text": mark.text} for mark in link.marks]
         if self._is_new("trials", frame.views.trials):
             sections["trials"] = frame.views.trials
         if self._is_new("frame", frame):
@@ -108,13 +113,13 @@ class Feed:
 
     def _samples(self) -> dict[str, object]:
         """The new samples; or all of them, after a rewind or a change of signals."""
-        history, names = self._link.history, self._signals
-        plotted = (names, history.generation)
+        history, names = self._frozen or self._link.history, self._signals
+        plotted = (names, history, history.generation)
         if plotted == self._plotted:
             times, values = history.between(names, self._plotted_until, np.inf)
             self._plotted_until = times.max(initial=self._plotted_until)
             return {"samples": messages.packed(times, values)} if len(times) else {}
-        times, values = history.between(names, self._link.frame.time - SECONDS, np.inf)
+        times, values = history.between(names, -np.inf, np.inf)
         self._plotted, self._plotted_until = plotted, times.max(initial=-np.inf)
         branch = history.abandoned and history.abandoned.between(names, -np.inf, np.inf)
         return {

@@ -1,11 +1,13 @@
-"""The handles that a person drags: one on each arm's tool, and one on the goal."""
+"""The handles that a person drags: arrows and arcs on each arm's tool, and arrows on the goal."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import viser
 
+from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.loop.commands import Command, Drag, MoveGoal
 from motrix_workbench.loop.frames import Frame
@@ -13,7 +15,11 @@ from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.figure import place
 
+ARROWS, ARCS, GOAL_ARROWS = 0.15, 0.12, 0.06  # sizes, in units of the arm's reach
 _FARTHEST = 1000.0  # m
+_UPRIGHT = np.array([0, 0, 0, 1.0])
+# Half a turn about x puts the arcs below and before the tool, away from every arrow.
+_FLIPPED = np.array([1.0, 0, 0, 0])
 
 
 class Gizmo:
@@ -21,53 +27,82 @@ class Gizmo:
 
     def __init__(
         self,
-        node: viser.TransformControlsHandle,
+        add: Callable[..., viser.TransformControlsHandle],
         link: Link,
         command: Callable[[str, Array, bool], Command],
     ) -> None:
-        self._node, self._link, self._command = node, link, command
+        self._node, self._link, self._command = add(visible=False), link, command
         self._holder: int | None = None
-        self._pose = np.array([0, 0, 0, 0, 0, 0, 1.0])  # the last valid one
-        node.on_update(self._dragged)
+        self._episode = 0  # in which the drag began
+        self._pose: Array | None = None  # the last valid one
+        self._turn = _UPRIGHT  # from the node's axes to those of the pose
+        self._node.on_update(self._dragged)
 
-    def follow(self, pose: Array, clients: frozenset[int]) -> None:
-        if self._holder not in clients:
-            self._pose = pose
-            place(self._node, pose)
+    def follow(self, pose: Array | None, axes: Array, clients: frozenset[int]) -> None:
+        """Stand for `pose`, turned as the quaternion `axes`. None hides the gizmo."""
+        if self._holder in clients:
+            return
+        self._pose = pose
+        if pose is not None:
+            self._turn = rotations.multiply(rotations.conjugate(axes), pose[3:])
+            place(self._node, np.concatenate([pose[:3], axes]))
+        self._node.visible = pose is not None  # only now, so that it is never seen out of place
 
     async def _dragged(self, event: viser.TransformControlsEvent) -> None:
         # As a coroutine this runs in order on the server's thread, and not in viser's pool.
         assert event.client_id is not None
-        held = event.phase != "end"
+        if self._pose is None:
+            return
+        if event.phase == "start":
+            self._episode = self._link.frame.episode
+        source, held = tab_name(event.client_id), event.phase != "end"
         self._holder = event.client_id if held else None
-        position, quat = self._node.position, np.roll(self._node.wxyz, -1)
-        if np.abs(position).max() < _FARTHEST and 0.5 < np.linalg.norm(quat) < 2:  # false for NaN
-            self._pose = np.concatenate([position, quat / np.linalg.norm(quat)])
-        self._link.send(self._command(tab_name(event.client_id), self._pose, held))
+        position, axes = self._node.position, np.roll(self._node.wxyz, -1)
+        if np.abs(position).max() < _FARTHEST and 0.5 < np.linalg.norm(axes) < 2:  # false for NaN
+            quat = rotations.multiply(axes / np.linalg.norm(axes), self._turn)
+            self._pose = np.concatenate([position, quat])
+        command = self._command(source, self._pose, held)
+        # A reset cuts a drag short. The loop sees to a tool's, which must still be let go.
+        if isinstance(command, Drag) or self._episode == self._link.frame.episode:
+            self._link.send(command)
 
 
 class Gizmos:
     def __init__(self, scene: viser.SceneApi, link: Link, audience: Audience) -> None:
-        self._audience = audience
-        self._root = scene.add_frame("/gizmos", show_axes=False)
-        add = partial(scene.add_transform_controls, depth_test=False, line_width=3)
-        self._tools = [
-            Gizmo(add(f"/gizmos/tool_{index}", 0.15 * arm.reach), link, partial(_drag, index))
-            for index, arm in enumerate(link.layout.arms)
-        ]
-        self._goal = None
-        if link.layout.goal_radius is not None:
-            size = 0.08 * link.layout.arms[0].reach
-            node = add("/gizmos/goal", size, disable_rotations=True, disable_sliders=True)
-            self._goal = Gizmo(node, link, lambda _, pose, __: MoveGoal(tuple(pose[:3].tolist())))
+        def gizmo(name: str, size: float, command: Callable[..., Command], **parts: Any) -> Gizmo:
+            look: dict[str, Any] = {"depth_test": False, "line_width": 3} | parts
+            add = partial(scene.add_transform_controls, f"/gizmos/{name}", size, **look)
+            return Gizmo(add, link, command)
+
+        self._link, self._audience = link, audience
+        self._tools = []
+        for index, arm in enumerate(link.layout.arms):
+            drag = partial(_drag, index)
+            arrows = gizmo(f"arrows_{index}", ARROWS * arm.reach, drag, disable_rotations=True)
+            only_arcs = {"disable_axes": True, "disable_sliders": True}
+            self._tools.append(
+                (arrows, gizmo(f"arcs_{index}", ARCS * arm.reach, drag, **only_arcs))
+            )
+        size = GOAL_ARROWS * link.layout.arms[0].reach
+        self._goal = gizmo("goal", size, _move_goal, disable_rotations=True, disable_sliders=True)
 
     def show(self, frame: Frame, visible: bool) -> None:
-        self._root.visible = visible
-        for gizmo, arm in zip(self._tools, frame.arms, strict=True):
-            gizmo.follow(arm.gizmo_pose, self._audience.clients)
-        if self._goal and frame.goal_pos is not None:
-            self._goal.follow(np.append(frame.goal_pos, [0, 0, 0, 1]), self._audience.clients)
+        """The tools' gizmos have the axes that the keys move along."""
+        clients, along_tool = self._audience.clients, self._link.settings["teleop.frame"] == "tool"
+        for (arrows, arcs), arm in zip(self._tools, frame.arms, strict=True):
+            axes = arm.gizmo_pose[3:] if along_tool else _UPRIGHT
+            pose = arm.gizmo_pose if visible else None
+            arrows.follow(pose, axes, clients)
+            arcs.follow(pose, rotations.multiply(axes, _FLIPPED), clients)
+        goal = None
+        if visible and frame.goal_pos is not None and self._link.layout.goal_radius is not None:
+            goal = np.concatenate([frame.goal_pos, _UPRIGHT])
+        self._goal.follow(goal, _UPRIGHT, clients)
 
 
 def _drag(arm: int, source: str, pose: Array, held: bool) -> Drag:
     return Drag(source, tuple(pose[:3].tolist()), tuple(pose[3:].tolist()), held, arm)
+
+
+def _move_goal(source: str, pose: Array, held: bool) -> MoveGoal:
+    return MoveGoal(tuple(pose[:3].tolist()))

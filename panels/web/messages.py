@@ -1,7 +1,7 @@
 """The JSON that passes between the server and a tab's scripts."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import numpy as np
@@ -44,12 +44,17 @@ class Isolate:
     joint: int | None
 
 
-Request = Command | Look | Show | Isolate
+@dataclass(frozen=True)
+class Freeze:
+    frozen: bool
+
+
+Request = Command | Look | Show | Isolate | Freeze
 
 _REQUESTS: dict[str, type[Request]] = {
     kind.__name__: kind
-    for kind in (*Command.__subclasses__(), *commands.Input.__subclasses__(), Look, Show, Isolate)
-    if kind not in (commands.Input, commands.Watch)
+    for kind in (*Command.__subclasses__(), *commands.Input.__subclasses__(), *get_args(Request))
+    if kind not in (Command, commands.Input, commands.Watch)
 }
 
 
@@ -95,7 +100,8 @@ def frame_sections(frame: Frame) -> dict[str, object]:
         "clock": _only(frame, "time timeline real_time_factor episode episode_time episode_return"),
         "mode": _only(
             frame,
-            "decider controller loading driver takeover paused success warning scrubbing recording",
+            "decider controller loading driver takeover paused success warning scrubbing recording"
+            " refused",
         ),
         "reason": _only(frame.reason, "cause text"),
         "arms": [_only(arm, "joint_pos joint_torque limit_nearness grip") for arm in frame.arms],

@@ -26,10 +26,10 @@ class Scene:
         self._server, self._link, self._audience = server, link, audience
         layout = link.layout
         stage.arrange(server, layout, link.frame)
-        self._gizmos = Gizmos(server.scene, link, audience)
         self._sketch = Sketch(server.scene, layout.arms[0].reach)
         looks = [visual for visual in layout.visuals if visual.visible]
         self._robot = Figure(server.scene, "/robot", looks, layout.links)
+        self._gizmos = Gizmos(server.scene, link, audience)
         self._ghosts: dict[str, Figure] = {}
         self._overlays_due = self._plan_due = 0.0
         self._plan: PlanView | None = None
@@ -43,7 +43,7 @@ class Scene:
         """Sends only what differs from the last call."""
         with self._server.atomic():
             self._robot.show(frame.link_poses)
-            useful = "teleop" not in self._link.layout.unavailable
+            useful = "teleop" not in self._link.layout.unavailable and not frame.scrubbing
             self._gizmos.show(frame, useful and "no_gizmos" not in self._audience.overlays)
             if time.monotonic() > self._overlays_due:
                 self._overlays_due = time.monotonic() + _OVERLAY_PERIOD

@@ -14,7 +14,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 HOSTILE = "<img src=x onerror=window.injected=1>[/b]"
-PATIENCE = 60  # s
+PATIENCE = 30  # s
 
 
 def until(condition):
@@ -35,15 +35,14 @@ class Tab:
         self._browser, self._url = browser, url
         self.page, self.errors = None, []
 
-    def ready(self):
+    def ready(self, width=1000):
         if self.page and not self.page.is_closed():
             return
-        self.page = self._browser.new_page(viewport={"width": 1000, "height": 620})
+        self.page = self._browser.new_page(viewport={"width": width, "height": 620})
         self.page.set_default_timeout(1000 * PATIENCE)
         self.page.on("pageerror", lambda error: self.errors.append(error))
         self.page.goto(f"{self._url}/?fixedDpr=0.1")  # few pixels, for software rendering
-        self.page.add_style_tag(content="#webgl-software-rendering { display: none !important }")
-        self.wait("window.__viserMutable?.nodeRefFromName['/gizmos/tool_0']")
+        self.wait("window.__viserMutable?.nodeRefFromName['/gizmos/arrows_0']")
         self.wait("document.querySelector('footer')?.offsetHeight < 100")
 
     def wait(self, expression, argument=None):
@@ -58,6 +57,24 @@ class Tab:
         """Click a button without Playwright's waits for still frames, which are slow here."""
         self.page.get_by_role("button", name=name, exact=True).first.dispatch_event("click")
 
+    def click(self, locator):
+        """With the real mouse, at whatever is on top there."""
+        locator.evaluate("(node) => node.scrollIntoView({ block: 'nearest' })")
+        box = locator.bounding_box()
+        self.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+    def uncovered(self, selector):
+        """Whether every such element is in the window, whole, and on top at its corners."""
+        return self.page.evaluate(
+            """(selector) => [...document.querySelectorAll(selector)].every((node) => {
+                const { left, top, right, bottom, width } = node.getBoundingClientRect();
+                const corners = [[left + 4, top + 4], [right - 4, bottom - 4]];
+                const onTop = (at) => node.contains(document.elementFromPoint(...at));
+                return !width || (corners.every(onTop) && node.scrollWidth <= width + 1);
+            })""",
+            selector,
+        )
+
     def pane(self, label):
         if self.page.get_by_role("button", name=label, pressed=True, exact=True).count() == 0:
             self.press(label)
@@ -70,7 +87,7 @@ class Tab:
     def drag(self, node, position, path):
         """With the mouse, along points in the frame of a node, once that is at `position`."""
         self.wait(
-            """([name, at]) => __viserMutable.nodeRefFromName[name].matrix.elements
+            """([name, at]) => __viserMutable.nodeRefFromName[name]?.matrix.elements
                 .slice(12, 15).every((x, i) => Math.abs(x - at[i]) < 1e-3)""",
             [node, position.tolist()],
         )
@@ -98,7 +115,7 @@ class Tab:
 class Wire:
     """Both sockets of a tab. It keeps the newest of what came, and counts the bytes."""
 
-    def __init__(self, url):
+    def __init__(self, url, wait_for="/gizmos/arrows_0"):
         url = url.replace("http", "ws")
         self.nodes, self.state, self.events = defaultdict(dict), {}, []
         self.scene_bytes = self.feed_bytes = 0
@@ -108,13 +125,13 @@ class Wire:
         self._listen(self._scene, self._take_scene)
         self._feed = connect(url + until(lambda: self._script).split("'")[3], **options)
         self._listen(self._feed, self._take_feed)
-        until(lambda: "layout" in self.state and "/gizmos/tool_0" in self.nodes)
+        until(lambda: "layout" in self.state and self.nodes[wait_for].get("visible"))
 
     def ask(self, do, **fields):
         self._feed.send(json.dumps({"do": do, **fields}))
 
     def gizmo(self, phase, **fields):
-        message = {"type": f"TransformControls{phase}Message", "name": "/gizmos/tool_0"}
+        message = {"type": f"TransformControls{phase}Message", "name": "/gizmos/arrows_0"}
         self._scene.send(msgspec.msgpack.encode(message | fields))
 
     def close(self):

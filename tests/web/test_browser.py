@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 from web.clients import HOSTILE, run_for, until
 
 from motrix_workbench.loop import commands
+from motrix_workbench.panels.web import gizmos
 
 ASIDE = (0.2, -0.35, 0.3)  # for the goal, whose gizmo could else be in front of the tool's
 PLUG_IN_PAD = """() => {
@@ -46,29 +47,29 @@ def test_the_first_view_is_calm_and_nothing_covers_the_scene(tab):
 
 def test_dragging_the_gizmo_moves_the_tool_there(tab, link):
     link.send(commands.MoveGoal(ASIDE))
-    start, size = tool(link)[:3], 0.15 * link.layout.arms[0].reach
-    along_its_z = [(0, 0, 0.85 * size + way) for way in (0, 0.05, 0.1)]  # it points down
-    tab.drag("/gizmos/tool_0", start, along_its_z)
+    start, size = tool(link)[:3], gizmos.ARROWS * link.layout.arms[0].reach
+    upward = [(0, 0, 0.85 * size + way) for way in (0, 0.05, 0.1)]
+    tab.drag("/gizmos/arrows_0", start, upward)
     tab.page.mouse.up()
-    until(lambda: np.linalg.norm(tool(link)[:3] - start - (0, 0, -0.1)) < 0.005)
+    until(lambda: np.linalg.norm(tool(link)[:3] - start - (0, 0, 0.1)) < 0.005)
     tab.page.get_by_text("No input").wait_for()
 
 
 def test_turning_the_gizmo_a_quarter_about_x_turns_the_tool_so(tab, link):
     link.send(commands.MoveGoal(ASIDE))
-    start, radius = tool(link), 0.65 * 0.15 * link.layout.arms[0].reach
+    start, radius = tool(link), 0.65 * gizmos.ARCS * link.layout.arms[0].reach
     angles = np.radians([45, 75, 105, 135])
     tab.drag(
-        "/gizmos/tool_0", start[:3], [(0, radius * np.cos(a), radius * np.sin(a)) for a in angles]
+        "/gizmos/arcs_0", start[:3], [(0, radius * np.cos(a), radius * np.sin(a)) for a in angles]
     )
     tab.page.mouse.up()
-    wanted = Rotation.from_quat(start[3:]) * Rotation.from_euler("x", 90, degrees=True)
+    wanted = Rotation.from_euler("x", 90, degrees=True) * Rotation.from_quat(start[3:])
     until(lambda: (wanted.inv() * Rotation.from_quat(tool(link)[3:])).magnitude() < np.radians(4))
     np.testing.assert_allclose(tool(link)[:3], start[:3], atol=0.005)
 
 
 def test_the_goal_can_be_dragged(tab, link):
-    start, size = np.array(ASIDE), 0.08 * link.layout.arms[0].reach
+    start, size = np.array(ASIDE), gizmos.GOAL_ARROWS * link.layout.arms[0].reach
     link.send(commands.MoveGoal(ASIDE))
     tab.drag("/gizmos/goal", start, [(0, 0, 0.8 * size + way) for way in (0, 0.1)])
     tab.page.mouse.up()
@@ -116,7 +117,7 @@ def test_switches_and_settings_reach_the_loop_and_come_back(tab, link):
     until(lambda: link.settings["loop.speed"] == 2)
     link.send(commands.Set("loop.speed", 0.5))
     until(lambda: speed.input_value() == "0.5")
-    until(lambda: "Controller: osc" in tab.state("state.curves.marks.map((mark) => mark.text)"))
+    until(lambda: "Controller: osc" in tab.state("state.marks.map((mark) => mark.text)"))
 
 
 def test_names_stay_text(tab, link):
@@ -167,11 +168,19 @@ def test_a_spike_of_one_tick_is_drawn(tab):
 def test_freeze_holds_the_plots_while_the_run_goes_on(tab, link):
     picture = "document.querySelector('.cards canvas').toDataURL()"
     tab.press("Freeze")
+    run_for(link, 0.5)
     tab.await_paint()
     frozen, then = tab.page.evaluate(picture), link.frame.time
-    until(lambda: tab.state("state.curves.kept.times.at(-1)") > then + 0.3)
+    until(lambda: tab.state("state.clock.time") > then + 0.3)
     tab.await_paint()
     assert tab.page.evaluate(picture) == frozen
+
+    tab.press("Add plot")
+    tab.page.keyboard.insert_text("Joint torques")
+    tab.page.keyboard.press("Enter")
+    readout = tab.page.locator("figure", has_text="Joint torques").locator("output").first
+    until(lambda: readout.inner_text() not in ("", "–"))
+    assert tab.state("state.curves.kept.times.at(-1)") < then + 0.2
     tab.press("Freeze")
     until(lambda: tab.page.evaluate(picture) != frozen)
 
@@ -181,13 +190,79 @@ def test_the_timeline_rewinds_and_keeps_the_other_branch(tab, link):
     moment = link.frame.time - 0.8
     timeline = tab.page.get_by_label("Timeline")
     until(lambda: float(timeline.get_attribute("max")) > moment)
-    timeline.evaluate("(range, time) => { range.value = time; range.oninput() }", moment)
+    timeline.evaluate(
+        "(range, time) => { range.value = time; range.dispatchEvent(new Event('input')) }", moment
+    )
     until(lambda: link.frame.scrubbing)
     assert link.frame.time == pytest.approx(moment, abs=0.021)
     tab.press("Go on from here")
     assert until(lambda: tab.state("state.curves.abandoned?.times[0]")) == pytest.approx(
         moment, abs=0.05
     )
+
+
+def test_a_number_box_takes_typed_keys_and_shows_only_what_is_in_use(tab, link):
+    tab.pane("Settings")
+    box, keys = tab.page.locator("[title*='loop.speed'] [type=number]"), tab.page.keyboard
+    for text, last_key in (("1.57", "Tab"), ("99", "Enter"), ("3", "Escape")):
+        tab.click(box)
+        keys.type(text)
+        keys.press("Backspace" if text == "1.57" else "End")
+        keys.press(last_key)
+        until(lambda: link.settings["loop.speed"] == 1.5 and box.input_value() == "1.5")
+    keys.press("Tab")
+    keys.press("Space")  # on the switch that follows
+    until(lambda: not link.settings["loop.auto_reset"])
+    assert (link.settings["loop.speed"], link.frame.paused) == (1.5, False)
+
+
+def test_tab_reaches_every_control_of_every_pane(tab, link):
+    link.send(commands.Pause(True))  # a still scene leaves the browser its time
+    for button in tab.page.locator("nav button[aria-label]").all():
+        tab.pane(button.get_attribute("aria-label"))
+        count = tab.page.evaluate("""() => {
+            const controls = document.querySelectorAll(".drawer :is(button, input, summary)");
+            window.unvisited = new Set([...controls].filter((control) =>
+                control.checkVisibility() && !control.disabled));
+            addEventListener("focusin", ({ target }) => unvisited.delete(target));
+            document.querySelector("nav").lastChild.focus();
+            return unvisited.size;
+        }""")
+        for _ in range(count + 1):
+            tab.page.keyboard.press("Tab")
+        assert tab.page.evaluate("[...unvisited].map((control) => control.outerHTML)") == []
+    assert link.frame.controller == "ik"  # passing through a joint's box sends nothing
+
+
+def test_nothing_moves_under_a_pointer_on_the_timeline(tab, link):
+    run_for(link, 1)
+    timeline, mouse = tab.page.get_by_label("Timeline"), tab.page.mouse
+    box, scene = timeline.bounding_box(), tab.page.locator("#root").bounding_box()
+    x, y = box["x"] + 0.7 * box["width"], box["y"] + box["height"] / 2
+    mouse.move(x, y)
+    mouse.down()
+    tab.page.locator(".steps .primary").wait_for()
+    before, (start, end) = link.frame.time, link.frame.timeline
+    mouse.move(x + 1, y)
+    mouse.up()
+    tab.await_paint()
+    assert (timeline.bounding_box(), tab.page.locator("#root").bounding_box()) == (box, scene)
+    assert abs(link.frame.time - before) < 0.021 + 2 * (end - start) / box["width"]
+
+
+@pytest.mark.parametrize("node", ["goal"])
+def test_a_reset_in_a_drag_is_not_undone_by_letting_go(tab, link, node):
+    link.send(commands.MoveGoal(ASIDE))
+    home, episode, reach = tool(link)[:3], link.frame.episode, link.layout.arms[0].reach
+    start, size = (np.array(ASIDE), gizmos.GOAL_ARROWS) if node == "goal" else (home, gizmos.ARROWS)
+    tab.drag(f"/gizmos/{node}", start, [(0, 0, 0.85 * size * reach + way) for way in (0, 0.1)])
+    until(lambda: max(tool(link)[2] - home[2], link.frame.goal_pos[2] - ASIDE[2]) > 0.05)
+    tab.page.keyboard.press("r")
+    until(lambda: link.frame.episode > episode)
+    goal = link.frame.goal_pos
+    tab.page.mouse.up()
+    run_for(link, 0.6)
+    np.testing.assert_allclose([tool(link)[:3], link.frame.goal_pos], [home, goal], atol=2e-3)
 
 
 def test_a_gamepad_moves_the_tool_until_its_tab_closes(tab, link):
@@ -205,3 +280,15 @@ def test_a_gamepad_moves_the_tool_until_its_tab_closes(tab, link):
     link.send(commands.Set("loop.speed", 1.0))
     assert_target_rests(link)
     assert target(link)[1] < 0.5
+
+
+def test_a_narrow_window_keeps_the_status_and_all_notices_readable(tab, link):
+    tab.page.close()
+    tab.ready(width=700)
+    tab.page.locator(".notices").get_by_text("WebGL").wait_for()
+    tab.pane("Tuning")
+    link.send(commands.Set("ik.gain", -1))
+    tab.page.locator(".notices").get_by_text("ik.gain").wait_for()
+    assert tab.uncovered(".notices button, .status .reason, header button, footer button")
+    assert tab.page.locator(".status .reason").bounding_box()["height"] < 40
+    tab.page.close()

@@ -1,5 +1,6 @@
 """What the page sends and accepts, seen at its sockets."""
 
+import threading
 import time
 from contextlib import closing
 
@@ -11,7 +12,8 @@ from web.clients import Wire, run_for, until
 
 from motrix_workbench import assets
 from motrix_workbench.loop import commands
-from motrix_workbench.panels.web import overlays
+from motrix_workbench.panels.web import figure, overlays
+from motrix_workbench.panels.web.page import Page
 
 CHEAP_OVERLAYS = [name for name in overlays.OVERLAYS if name != "plan"]
 
@@ -201,5 +203,26 @@ def test_one_tab_drives_and_stops_when_it_goes(wire, link, page):
     stopped = link.frame.arms[0].target_pose
     run_for(link, 0.3)
     np.testing.assert_allclose(link.frame.arms[0].target_pose, stopped, atol=1e-3)
-    gizmo = wire.nodes["/gizmos/tool_0"]
+    gizmo = wire.nodes["/gizmos/arrows_0"]
     until(lambda: np.allclose(gizmo["position"], stopped[:3], atol=1e-3))
+
+
+def test_no_gizmo_shows_before_it_is_in_place(link, monkeypatch):
+    building, built = threading.Event(), threading.Event()
+
+    def slow_glb(visuals, glb=figure.glb):
+        building.set()
+        built.wait()
+        return glb(visuals)
+
+    monkeypatch.setattr(figure, "glb", slow_glb)
+    with closing(Page(link, port=0)) as page:
+        building.wait()
+        with closing(Wire(page.url, wait_for="/stage/floor")) as wire:
+            time.sleep(0.2)
+            shown = [name for name, node in wire.nodes.items() if node.get("visible")]
+            built.set()
+            assert not [name for name in shown if name.startswith("/gizmos/")]
+            until(lambda: wire.nodes["/gizmos/arrows_0"].get("visible"))
+            at = wire.nodes["/gizmos/arrows_0"]["position"]
+            np.testing.assert_allclose(at, link.frame.arms[0].target_pose[:3], atol=1e-3)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
@@ -47,6 +48,13 @@ class History:
             self._write(slice(count), times[-count:], values[-count:])
             self._first, self._end, self.abandoned = 0, count, None
             self.generation += 1
+
+    def copy(self) -> "History":
+        """As it is now, for good: what a frozen plot shows."""
+        with self._lock:
+            kept = copy(self)
+            kept._times, kept._values = self._times.copy(), self._values.copy()
+            return kept
 
     def between(self, names: Sequence[str], start: float, end: float) -> tuple[Array, Array]:
         """Times in (start, end] and values (times, names); NaN where a signal was not measured."""

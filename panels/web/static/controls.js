@@ -1,16 +1,30 @@
 // Controls that show the loop's state and send commands to change it.
 
-import { css, el, iconButton, section, words } from "./dom.js";
+import { css, el, iconButton, listen, section, words } from "./dom.js";
 import { act, on, send, state } from "./store.js";
+
+const ANSWER_MS = 300; // after which the loop has taken a value or refused it
 
 export function actionHint(name) {
   const { hint, key } = state.layout.actions[name];
   return key ? `${hint} (${key})` : hint;
 }
 
-export function actionButton(name, look = "") {
-  const properties = { title: actionHint(name), onclick: () => act(name) };
-  return el(`button${look}`, properties, state.layout.actions[name].label);
+/** Greyed out, with the reason as its hint, while the loop would refuse it. */
+export function actionButton(name, look = "", face = state.layout.actions[name].label) {
+  const button = el(`button${look}`, { onclick: () => act(name) }, face);
+  if (typeof face !== "string") button.ariaLabel = state.layout.actions[name].label;
+  on("mode", ({ refused }) => {
+    button.disabled = name in refused;
+    button.title = refused[name] ?? actionHint(name);
+  });
+  return button;
+}
+
+/** For a control that moves something, which the past does not allow. */
+export function onlyInThePresent(control) {
+  on("mode", ({ scrubbing }) => (control.inert = scrubbing));
+  return control;
 }
 
 /** A row of buttons of which one is chosen; `show(name)` marks it. */
@@ -42,19 +56,34 @@ export function slider({ label, hint, low, high, unit = "", whole, power = 1, co
     range.value = (Math.max(0, value - low) / (high - low)) ** (1 / power);
     box.value = whole ? value : Number(Number(value.toFixed(6)).toPrecision(4));
   };
-  range.onpointerdown = () => (held = true);
-  range.onpointerup = range.onpointercancel = () => (held = false);
-  range.oninput = () => {
-    box.value = clamp(tidy(low + (high - low) * range.value ** power));
-    change(box.valueAsNumber);
+  const release = () => {
+    held = false;
+    setTimeout(show, ANSWER_MS);
   };
-  box.onfocus = () => (typing = true);
-  box.onblur = () => {
-    typing = false;
-    show();
-  };
-  box.onchange = () => Number.isFinite(box.valueAsNumber) && change(box.valueAsNumber);
-  box.onkeydown = ({ key }) => key === "Enter" && box.blur();
+  listen(range, {
+    pointerdown: () => (held = true),
+    pointerup: release,
+    pointercancel: release,
+    input: () => {
+      box.value = clamp(tidy(low + (high - low) * range.value ** power));
+      change(box.valueAsNumber);
+    },
+  });
+  listen(box, {
+    focus: () => {
+      typing = true;
+      box.select();
+    },
+    blur: () => {
+      typing = false;
+      show();
+    },
+    change: () => Number.isFinite(box.valueAsNumber) && change(box.valueAsNumber),
+    keydown: ({ key }) => {
+      if (key === "Escape") box.value = ""; // no number, so nothing is sent
+      if (key === "Enter" || key === "Escape") box.blur();
+    },
+  });
   const style = colour ? `--accent: ${colour}` : "";
   const name = el("span.name", label, unit && el("small", unit));
   return Object.assign(el(".row.slider", { title: hint, style }, name, range, box), { show });
@@ -99,7 +128,8 @@ function setting({ name, default: initial, range, whole }) {
     const skewed = range.low >= 0 && initial - range.low < (range.high - range.low) / 5;
     control = slider({ ...range, label, hint, whole, power: skewed ? 3 : 1, change });
   }
-  on("settings", (values) => {
+  // A refusal comes as an event, and puts the control back.
+  on("settings events", (values) => {
     control.show(values[name]);
     control.classList.toggle("changed", values[name] !== initial);
   });

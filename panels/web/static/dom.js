@@ -9,10 +9,19 @@ export function el(selector, ...children) {
   node.classList.add(...classes);
   if (children[0]?.constructor === Object) {
     const { style = "", ...properties } = children.shift();
-    Object.assign(node, properties).style.cssText = style;
+    node.style.cssText = style;
+    for (const [name, value] of Object.entries(properties)) {
+      if (name.startsWith("on")) listen(node, { [name.slice(2)]: value });
+      else node[name] = value;
+    }
   }
   node.append(...children.flat(2).filter(Boolean));
   return node;
+}
+
+/** Use this and never `node.onclick =`, whose handler cancels the event by returning false. */
+export function listen(node, handlers) {
+  for (const [type, handler] of Object.entries(handlers)) node.addEventListener(type, handler);
 }
 
 export function setText(node, text) {

@@ -1,6 +1,6 @@
 // The Drive pane: joints, gripper, the gamepad's state and the bindings.
 
-import { slider } from "./controls.js";
+import { onlyInThePresent, slider } from "./controls.js";
 import { el, jointColour, note, section, setText } from "./dom.js";
 import { on, send, state } from "./store.js";
 
@@ -20,14 +20,14 @@ function jointSlider(layout, arm, joint) {
     control.show(Number(arms[arm].joint_pos[joint].toFixed(3)));
     control.classList.toggle("at-limit", arms[arm].limit_nearness[joint] > 0.9);
   });
-  return control;
+  return onlyInThePresent(control);
 }
 
 function gripSlider(arm) {
   const change = (opening) => send("Grip", { arm, opening });
   const control = slider({ label: "gripper", hint: "0 closed, 1 open", low: 0, high: 1, change });
   on("arms", (arms) => control.show(Number(arms[arm].grip.toFixed(2))));
-  return control;
+  return onlyInThePresent(control);
 }
 
 function gamepad() {

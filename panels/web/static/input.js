@@ -24,7 +24,7 @@ function repeater(command) {
 const keyName = ({ key }) => (key === " " ? "space" : key.toLowerCase().replace(/^arrow/, ""));
 
 const isTyping = ({ target }) =>
-  target.closest?.("dialog, select, textarea, input:not([type=range], [type=checkbox])");
+  target.closest?.("dialog, textarea, input:not([type=range], [type=checkbox])");
 
 export function listenToKeys() {
   const down = new Map(); // by physical key, whose letter may differ by the time it is released
@@ -34,9 +34,14 @@ export function listenToKeys() {
     down.clear();
     report();
   };
+  let tabbed = false; // the focus was moved by the keyboard, so Space works the focused control
   const press = (event) => {
+    tabbed ||= event.key === "Tab";
+    if (tabbed && event.key === " " && event.target.matches("button, summary, select, input"))
+      return;
     if (event.ctrlKey || event.metaKey || event.altKey) return releaseAll();
-    if (isTyping(event) || (event.target.type === "range" && /^Arrow/.test(event.code))) return;
+    if (isTyping(event)) return;
+    if (event.target.matches("select, [type=range]") && /^Arrow/.test(event.code)) return;
     if (CAMERA_KEYS.test(event.code)) event.stopPropagation();
     const key = keyName(event);
     const { actions, jog_keys } = state.layout;
@@ -49,6 +54,7 @@ export function listenToKeys() {
   };
   addEventListener("keydown", press, true);
   addEventListener("keyup", (event) => down.delete(event.code) && report(), true);
+  addEventListener("pointerdown", () => (tabbed = false), true);
   addEventListener("blur", releaseAll);
   addEventListener("focusin", (event) => isTyping(event) && releaseAll());
   setInterval(report, POLL_MS);

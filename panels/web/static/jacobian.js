@@ -1,6 +1,6 @@
 // The Jacobian pane: the matrix, its singular values and its check against finite differences.
 
-import { choice, overlaySwitches, settingsGroup, slider } from "./controls.js";
+import { choice, onlyInThePresent, overlaySwitches, settingsGroup, slider } from "./controls.js";
 import { el, jointColour, note, number, section, setText } from "./dom.js";
 import { plotButtons } from "./plots.js";
 import { on, publish, send, state } from "./store.js";
@@ -99,7 +99,7 @@ export function jacobianPane() {
   return [
     section("Matrix", arms.length > 1 && which, arms.map(matrixOf), plotButtons(/^jacobian/)),
     settingsGroup("view"),
-    section("In the scene", overlaySwitches("jacobian"), swivel),
+    section("In the scene", overlaySwitches("jacobian"), onlyInThePresent(swivel)),
     check(),
   ];
 }

@@ -1,7 +1,8 @@
 // The Log pane, and the notices that come up over the scene.
 
 import { el, note, section } from "./dom.js";
-import { on, state } from "./store.js";
+import { on, publish, state } from "./store.js";
+import { takeViserNotices } from "./viser_internals.js";
 
 const MOST_ENTRIES = 300;
 const NOTICE_MS = { info: 6000, error: 15000 };
@@ -32,7 +33,8 @@ export function logPane() {
   ];
 }
 
-export function notices(openLog) {
+export function notices() {
+  const openLog = () => publish({ pane: "log" });
   const stack = el(".notices");
   const announce = (kind, text) => {
     const notice = el(`button.${kind}`, { title: "Open the log", onclick: openLog }, text);
@@ -47,5 +49,6 @@ export function notices(openLog) {
     for (const { kind, text } of recent)
       if (kind in NOTICE_MS && !isSetting(text)) announce(kind, text);
   });
+  takeViserNotices((text) => announce("info", text));
   return stack;
 }

@@ -1,12 +1,12 @@
 // Builds the panels around viser's scene. The server has each tab call `start` as it connects.
 
-import { header, statusLine, transport, whoDrives } from "./bars.js";
+import { header, transport } from "./bars.js";
 import { el } from "./dom.js";
+import { overScene } from "./hud.js";
 import { listenToGamepad, listenToKeys } from "./input.js";
-import { notices } from "./log.js";
 import { panes } from "./panes.js";
 import { plotDock } from "./plots.js";
-import { connect, on, publish, state } from "./store.js";
+import { connect, on, state } from "./store.js";
 import { keepMaterialsAdjusted } from "./viser_internals.js";
 
 const curtain = el(".curtain", "Loading the robot…");
@@ -22,16 +22,7 @@ function build() {
   built = true;
   document.title = `${state.layout.env} · motrix-workbench`;
   const plots = plotDock();
-  const openLog = () => publish({ pane: "log" });
-  document.body.prepend(
-    header(),
-    ...panes(plots),
-    plots,
-    notices(openLog),
-    whoDrives(),
-    statusLine(),
-    transport(),
-  );
+  document.body.prepend(header(), ...panes(plots), overScene(), plots, transport());
   curtain.hidden = true;
   keepMaterialsAdjusted();
   listenToKeys();
@@ -41,7 +32,7 @@ function build() {
 export async function start(feedPath) {
   if (curtain.isConnected) return location.reload(); // viser has found a server again
   document.body.append(curtain);
-  await Promise.all(["layout", "controls", "plots", "panes", "viser_internals"].map(loadStyle));
+  await Promise.all(["layout", "hud", "controls", "plots", "panes", "viser_internals"].map(loadStyle));
   on("layout", build);
   connect(feedPath, () => {
     const why = state.ended ? `: ${state.ended}` : "";

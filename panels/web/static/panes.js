@@ -1,6 +1,12 @@
 // The rail on the left, and the panes that it opens beside the scene.
 
-import { actionButton, groupNames, overlaySwitches, settingsGroup } from "./controls.js";
+import {
+  actionButton,
+  groupNames,
+  onlyInThePresent,
+  overlaySwitches,
+  settingsGroup,
+} from "./controls.js";
 import { el, icon, note, section } from "./dom.js";
 import { drivePane } from "./drive.js";
 import { jacobianPane } from "./jacobian.js";
@@ -24,7 +30,7 @@ function scenePane() {
 function faultsPane() {
   const shoveButton = (body) => {
     const properties = { title: "Push it for a moment", onclick: () => send("Shove", { body }) };
-    return el("button", properties, `Shove ${body}`);
+    return onlyInThePresent(el("button", properties, `Shove ${body}`));
   };
   const shove = settingsGroup("shove") ?? section("Shove");
   shove.append(el(".buttons", actionButton("shove"), state.layout.objects.map(shoveButton)));
@@ -84,8 +90,12 @@ export function panes(plots) {
     drawer.hidden = !open;
     need("pane", { topics: PANES[open]?.topics });
   });
-  const showPlots = el("button", { title: "Show or hide the plots" }, icon("plots"), "Plots");
-  showPlots.onclick = () => (plots.hidden = !plots.hidden);
+  const showPlots = el(
+    "button",
+    { title: "Show or hide the plots", onclick: () => (plots.hidden = !plots.hidden) },
+    icon("plots"),
+    "Plots",
+  );
   const camera = el(
     "button",
     { title: "Reset the camera", onclick: resetCamera },

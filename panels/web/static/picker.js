@@ -1,6 +1,6 @@
 // A searchable list of everything that can be plotted.
 
-import { el } from "./dom.js";
+import { el, listen } from "./dom.js";
 import { state } from "./store.js";
 
 const MOST_ROWS = 200;
@@ -46,13 +46,13 @@ export function pickSignals(picked) {
     };
     return el("button", { onclick }, entry.title, el("small", entry.kind));
   };
-  search.oninput = () => {
+  const narrow = () => {
     const parts = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const matches = ({ title }) => parts.every((part) => title.toLowerCase().includes(part));
     const rows = entries(parts.length).filter(matches).slice(0, MOST_ROWS).map(row);
     list.replaceChildren(...(rows.length ? rows : [el("p.note", "No signal has that name.")]));
   };
-  dialog.onkeydown = (event) => {
+  const keydown = (event) => {
     const focused = document.activeElement;
     const below = focused === search ? list.firstChild : focused.nextSibling;
     if (event.key === "ArrowDown") below?.focus();
@@ -61,7 +61,8 @@ export function pickSignals(picked) {
     else return;
     event.preventDefault();
   };
-  dialog.onclick = ({ target }) => target === dialog && dialog.close();
-  search.oninput();
+  listen(search, { input: narrow });
+  listen(dialog, { keydown, click: ({ target }) => target === dialog && dialog.close() });
+  narrow();
   document.body.appendChild(dialog).showModal();
 }

@@ -1,7 +1,7 @@
 // One plot of signals over time, with its legend.
 
 import { drawChart, timeAt } from "./chart.js";
-import { el, jointColour, number, setText } from "./dom.js";
+import { el, jointColour, listen, number, setText } from "./dom.js";
 import { on, publish, send, state } from "./store.js";
 
 export const TAKEOVER = "loop.takeover";
@@ -53,7 +53,7 @@ export function redraw() {
 }
 
 export function keepPlotsDrawn() {
-  on("curves view hover mode scene", redraw);
+  on("curves marks view hover mode scene", redraw);
   on("clock", () => state.mode.scrubbing && redraw());
 }
 
@@ -71,9 +71,11 @@ export class Plot {
     this.traces = [];
     this.hidden = new Set();
     const pointedAt = (event) => timeAt(this.canvas, event.offsetX, this.span());
-    this.canvas.onpointermove = (event) => publish({ hover: event.offsetX });
-    this.canvas.onpointerleave = () => publish({ hover: null });
-    this.canvas.ondblclick = (event) => send("Scrub", { time: pointedAt(event) });
+    listen(this.canvas, {
+      pointermove: (event) => publish({ hover: event.offsetX }),
+      pointerleave: () => publish({ hover: null }),
+      dblclick: (event) => send("Scrub", { time: pointedAt(event) }),
+    });
     new ResizeObserver(redraw).observe(this.canvas);
     showing.add(this);
   }
@@ -102,19 +104,19 @@ export class Plot {
     const label = trace.name.slice(trace.term.length + 1);
     const title = `${trace.name}: click to hide or show`;
     trace.readout = el("output");
-    const entry = el("button", { title }, swatch, label, trace.readout, el("small", trace.unit));
-    entry.ariaPressed = !this.hidden.has(trace.name);
-    entry.onclick = () => {
+    const onclick = () => {
       if (!this.hidden.delete(trace.name)) this.hidden.add(trace.name);
       entry.ariaPressed = !this.hidden.has(trace.name);
       redraw();
     };
+    const properties = { title, onclick, ariaPressed: !this.hidden.has(trace.name) };
+    const entry = el("button", properties, swatch, label, trace.readout, el("small", trace.unit));
     return entry;
   }
 
   span() {
-    const { seconds, frozen } = state.view;
-    const latest = (frozen ?? state.curves).kept.times.at(-1) ?? 0;
+    const { seconds } = state.view;
+    const latest = state.curves.kept.times.at(-1) ?? 0;
     const wanted = state.mode.scrubbing ? Math.min(latest, state.clock.time + seconds / 2) : latest;
     const end = Math.max(wanted, seconds);
     return { start: end - seconds, end };
@@ -122,7 +124,8 @@ export class Plot {
 
   draw() {
     if (!this.canvas.clientWidth) return;
-    const { kept, abandoned, marks } = state.view.frozen ?? state.curves;
+    const { kept, abandoned } = state.curves;
+    const marks = state.view.frozenMarks ?? state.marks;
     const span = this.span();
     const rows = (samples) => ({
       from: Math.max(0, samples.indexAt(span.start) - 1),

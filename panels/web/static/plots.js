@@ -1,10 +1,10 @@
 // The dock of plots on the right.
 
-import { el, icon, iconButton } from "./dom.js";
+import { el, icon, iconButton, listen } from "./dom.js";
 import { pickSignals } from "./picker.js";
 import { Plot, TAKEOVER, keepPlotsDrawn } from "./plot.js";
 import { collectSamples } from "./samples.js";
-import { need, on, publish, state } from "./store.js";
+import { need, on, publish, send, state } from "./store.js";
 
 const WINDOWS = [2, 5, 10, 30, 60, 120]; // s
 const cards = new Map(); // from each plot to what was picked for it
@@ -52,32 +52,34 @@ function addPlot(pick) {
 
 function resizer(dock) {
   const grip = el(".resizer", { title: "Drag to resize the plots" });
-  grip.onpointerdown = (event) => grip.setPointerCapture(event.pointerId);
-  grip.onpointermove = ({ pointerId, clientX }) => {
-    if (grip.hasPointerCapture(pointerId)) dock.style.width = `${innerWidth - clientX}px`;
-  };
+  listen(grip, {
+    pointerdown: (event) => grip.setPointerCapture(event.pointerId),
+    pointermove: ({ pointerId, clientX }) => {
+      if (grip.hasPointerCapture(pointerId))
+        dock.style.setProperty("--width", `${innerWidth - clientX}px`);
+    },
+  });
   return grip;
 }
 
 export function plotDock() {
-  publish({ view: { seconds: 10, frozen: null } });
+  publish({ view: { seconds: 10, frozenMarks: null } });
   collectSamples();
   keepPlotsDrawn();
   const change = (fields) => publish({ view: { ...state.view, ...fields } });
 
   const options = WINDOWS.map((value) => el("option", { value }, `${value} s`));
-  const span = el("select", { title: "How much time the plots show" }, options);
+  const onchange = () => change({ seconds: Number(span.value) });
+  const span = el("select", { title: "How much time the plots show", onchange }, options);
   span.value = state.view.seconds;
-  span.onchange = () => {
-    change({ seconds: Number(span.value) });
-    span.blur(); // or the jog keys would go to it
+  const onclick = () => {
+    const frozen = !state.view.frozenMarks;
+    send("Freeze", { frozen });
+    change({ frozenMarks: frozen ? state.marks : null });
+    freeze.ariaPressed = frozen;
   };
-  const freeze = el("button", { title: "Hold the plots still while the run goes on" }, "Freeze");
-  freeze.onclick = () => {
-    const { curves, view } = state;
-    change({ frozen: view.frozen ? null : { ...curves, kept: curves.kept.copy() } });
-    freeze.ariaPressed = Boolean(state.view.frozen);
-  };
+  const title = "Hold the plots still while the run goes on";
+  const freeze = el("button", { title, onclick }, "Freeze");
   const adding = { title: "Choose any signal by name", onclick: () => pickSignals(addPlot) };
   const add = el("button", adding, icon("plus"), "Add plot");
 

@@ -41,15 +41,11 @@ export class Samples {
     if (count > 500)
       for (const list of [this.times, ...this.columns.values()]) list.splice(0, count);
   }
-
-  copy() {
-    return Object.assign(new Samples(), structuredClone({ ...this }));
-  }
 }
 
-/** Publishes the section "curves": `{ kept, abandoned, marks }`. */
+/** Publishes the section "curves": `{ kept, abandoned }`. */
 export function collectSamples() {
-  const curves = { kept: new Samples(), abandoned: null, marks: [] };
+  const curves = { kept: new Samples(), abandoned: null };
   let seconds = Infinity;
   on("history", (history) => {
     seconds = history.seconds;
@@ -60,14 +56,6 @@ export function collectSamples() {
   on("samples", (packed) => {
     curves.kept.append(packed);
     curves.kept.forgetBefore(curves.kept.times.at(-1) - seconds);
-    publish({ curves });
-  });
-  on("events", (events) => {
-    for (const mark of events.filter(({ kind }) => kind === "mark")) {
-      // Marks later than a new one belong to a branch that a rewind has left.
-      const stays = ({ time }) => time <= mark.time && time > mark.time - seconds;
-      curves.marks = [...curves.marks.filter(stays), mark];
-    }
     publish({ curves });
   });
 }

@@ -27,3 +27,14 @@ export function keepMaterialsAdjusted() {
     }
   }, SWEEP_MS);
 }
+
+/** viser's own notices, such as its warning of software rendering, would lie over ours. */
+export function takeViserNotices(announce) {
+  const taken = new WeakSet();
+  setInterval(() => {
+    for (const notice of document.querySelectorAll("#root .mantine-Notification-description")) {
+      if (!taken.has(notice)) announce(notice.textContent);
+      taken.add(notice);
+    }
+  }, SWEEP_MS);
+}

@@ -1,7 +1,8 @@
 """The errors that the workbench raises on purpose. Their messages are written for its users."""
 
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class WorkbenchError(Exception):
@@ -18,6 +19,15 @@ class ModelError(InputError):
 
 class SimulationError(WorkbenchError, RuntimeError):
     """The engine failed or the physics diverged. A reset recovers."""
+
+
+@contextmanager
+def exit_as_error() -> Iterator[None]:
+    """`sys.exit()` in a user's controller or task is a failure like any other."""
+    try:
+        yield
+    except SystemExit as error:
+        raise RuntimeError(summary(error)) from error
 
 
 def summary(error: BaseException) -> str:

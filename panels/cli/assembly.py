@@ -76,12 +76,12 @@ def open_session(
         jacobian=jacobian,
     )
     configure(run, env, settings)
-    session.run.edited(settings=True)
+    session.run.configure({})
     default = "hold" if "teleop" in driver.unavailable else "teleop"
     driver.start_with(run.decider[0] if run.decider else default)
     session.run.decider = driver.name
     if recording:
-        session.rewind.replay(recording)
+        session.controls.replay(recording)
     if run.record:
         session.recordings.start(run.record, overwrite=run.overwrite)
     return session

@@ -1,5 +1,6 @@
 """`motrix-workbench export`"""
 
+import sys
 from pathlib import Path
 
 from tyro.conf import Positional
@@ -14,22 +15,30 @@ def export(
     file: Positional[Path],
     out: Positional[Path],
     successes_only: bool = False,
+    partial: bool = False,
+    matrices: bool = False,
     overwrite: bool = False,
 ) -> None:
-    """Write a recording's episodes as CSV, or as HDF5 in robomimic's layout.
+    """Write a recording's whole attempts as CSV, or as HDF5 in robomimic's layout.
 
     Args:
         out: Its ending chooses the format: .csv, .hdf5 or .h5.
-        successes_only: Leave out episodes that were not marked a success and met no success rule.
+        successes_only: Leave out attempts that were not marked a success and met no success rule.
+        partial: Also write attempts that lack their start or their end, or in which nothing moved.
+        matrices: Also write the Jacobians and inertias.
         overwrite: Replace OUT if it exists.
     """
     recording = Recording(file)
     with progress_bar() as bar:
+        task = bar.add_task("Exporting", total=1)
         count = write(
             recording,
             out,
             successes_only=successes_only,
+            partial=partial,
+            matrices=matrices,
             overwrite=overwrite,
-            progress=lambda moments, what: bar.track(moments, recording.steps, description=what),
+            progress=lambda share: bar.update(task, completed=share),
+            note=lambda text: print(printable(f"note: {text}"), file=sys.stderr),
         )
-    print(printable(f"wrote {count} episode{'s' * (count != 1)} to {out}"))
+    print(printable(f"wrote {count} {'episode' if count == 1 else 'episodes'} to {out}"))

@@ -1,12 +1,14 @@
 """`motrix-workbench play`"""
 
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.base import close
 from motrix_workbench.deciders.evaluation import run_episodes, summarise
 from motrix_workbench.envs import State
-from motrix_workbench.errors import InputError, WorkbenchError
+from motrix_workbench.errors import InputError, WorkbenchError, exit_as_error
 from motrix_workbench.loop.events import EventLog
 from motrix_workbench.loop.run import Run
 from motrix_workbench.panels.cli.episodes import episode_steps, prepare
@@ -15,13 +17,19 @@ from motrix_workbench.panels.cli.output import progress_bar
 from motrix_workbench.recording.writer import Recorder
 
 
+@exit_as_error()
 def play(
-    run: RunOptions, recording: RecordOptions, episodes: int = 1, seconds: float | None = None
+    run: RunOptions,
+    recording: RecordOptions,
+    episodes: int = 1,
+    seconds: float | None = None,
+    stop_at_success: bool = False,
 ) -> None:
     """Run episodes one after another, with no person and no server, by default under the policy.
 
     Args:
         seconds: Of each episode. The default is the task's time limit, or 10 if it has none.
+        stop_at_success: End an episode as soon as it succeeds, so that demos have no idling.
     """
     if len(run.decider) > 1 or len(run.controller) > 1:
         raise InputError("play takes one decider and one controller; bench compares several")
@@ -31,10 +39,14 @@ def play(
     history.decider = name
 
     def step(actions: Array) -> State:
-        history.step(actions)
-        history.keep(history.now(loop=(0, env.state.success[0], 0, 0, 0)))
-        if recorder := history.recorder:
-            recorder.catch_up()
+        if history.recorder:
+            history.step(actions)
+            history.keep((0, env.state.success[0], 0, 0, 0))
+            history.recorder.catch_up()
+        else:
+            env.step(actions)
+        if stop_at_success:
+            return replace(env.state, terminated=env.state.terminated | env.state.success)
         return env.state
 
     with ExitStack() as stack:
@@ -51,14 +63,10 @@ def play(
             if episode:
                 history.reset()
             results.append(
-                result := run_episodes(
-                    env,
-                    decider,
-                    steps,
-                    lambda: bar.advance(task),
-                    step if history.recorder else env.step,
-                )
+                result := run_episodes(env, decider, steps, partial(bar.advance, task), step)
             )
+            history.keep(done=True)
+            bar.update(task, completed=(episode + 1) * steps)
             outcome = (
                 f"success after {result.time_to_success[0]:.2f} s"
                 if result.success[0]

@@ -42,9 +42,10 @@ def replay(
 
 
 def _verify(file: Path, start_at: float, run: RunDescription) -> int:
-    from motrix_workbench.errors import InputError
+    from motrix_workbench.errors import InputError, exit_as_error
     from motrix_workbench.panels.cli.output import progress_bar
-    from motrix_workbench.recording.format import engine_version
+    from motrix_workbench.panels.terminal.text import printable
+    from motrix_workbench.recording.format import Header
     from motrix_workbench.recording.reader import Recording
     from motrix_workbench.recording.verify import rebuild, verify
 
@@ -52,18 +53,22 @@ def _verify(file: Path, start_at: float, run: RunDescription) -> int:
     if not 0 <= start_at <= recording.seconds:
         raise InputError(f"--start-at must be from 0 to {recording.seconds:g} s")
     env = rebuild(recording, env=str(run.env), robot=run.robot, packages=run.packages)
-    header = recording.header
-    notes = {
-        "the file was never closed; what it holds is checked": not recording.whole,
-        f"the engine has changed: {header.engine} then, {engine_version()} now": header.engine
-        != engine_version(),
-        "our arm's model has changed since the recording": header.model_sha256
-        != env.scene.robot.sha256,
-    }
-    for note in (note for note, applies in notes.items() if applies):
-        print(f"note: {note}", file=sys.stderr)
-    with progress_bar() as bar:
+    header, today = recording.header, Header.of(env)
+    notes = list(recording.losses)
+    if header.engine != today.engine:
+        notes.append(f"the engine has changed: {header.engine} then, {today.engine} now")
+    if header.version == today.version and header.model_sha256 != today.model_sha256:
+        notes.append("our arm's model has changed since the recording")
+    for note in notes:
+        print(printable(f"note: {note}"), file=sys.stderr)
+    with progress_bar() as bar, exit_as_error():
         moments = bar.track(recording.moments(start_at), recording.steps, description="Verifying")
-        verdict = verify(env, moments, run.controller)
-    print(verdict.difference or f"all {verdict.steps} ticks agree, bit for bit")
-    return int(bool(verdict.difference))
+        agreement = verify(env, moments, run.controller, header)
+    if not agreement.difference:
+        print(f"all {agreement.steps} ticks agree, bit for bit")
+        return 0
+    print(printable(agreement.difference))
+    if header.workbench != today.workbench:
+        release = f"release {header.workbench} wrote this file, and this is {today.workbench}"
+        print(printable(f"{release}: physics and control differ between releases"))
+    return 1

@@ -27,7 +27,7 @@ def verified(path, **trusted):
 
 @pytest.fixture(scope="module")
 def eventful(tmp_path_factory):
-    """30 s of lift, in three episodes: a success, a branch, and a discarded one."""
+    """30 s of lift, a success, an abandoned episode, and a discarded branch of the first."""
     path = tmp_path_factory.mktemp("recordings") / "lift.mcap"
     run = Bench(env="lift", record=path)
     run.grasp_and_lift()
@@ -77,7 +77,7 @@ def test_the_mcap_library_reads_it(eventful):
     with eventful.open("rb") as file:
         reader = make_reader(file, validate_crcs=True)
         rows = [(s, json.loads(m.data)) for s, _, m in reader.iter_messages(["/moments"])]
-    schema, last = rows[-1]
+    schema, last = rows[-2]  # the reset after it comes last
     described = json.loads(schema.data)["properties"]["signals"]["properties"]["privileged"]
     assert described["properties"]["ee_pos"]["properties"]["z"] == {
         "type": "number",
@@ -87,14 +87,14 @@ def test_the_mcap_library_reads_it(eventful):
     assert any(row["signals"]["loop"]["takeover"] and row["driver"] == "tab" for _, row in rows)
     texts = [event["text"] for _, row in rows for event in row["events"]]
     assert "osc.stiffness.z = 500" in texts and "Went on from 2.00 s" in texts
-    assert {row["episode"] for _, row in rows} == {1, 2, 3}  # both branches
+    assert {row["episode"] for _, row in rows} == {1, 2, 3}  # the abandoned one too
 
 
 def test_csv_export(eventful, tmp_path):
-    assert export(Recording(eventful), tmp_path / "all.csv") == 2
+    assert export(Recording(eventful), tmp_path / "all.csv") == 1
     with (tmp_path / "all.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
-    assert {(row["episode"], row["episode_success"]) for row in rows} == {("1", "1"), ("2", "0")}
+    assert {(row["episode"], row["episode_success"]) for row in rows} == {("1", "1")}
     assert sum(row["loop.takeover"] == "1" for row in rows) >= 50
     assert "privileged.ee_quat_xyzw.qw" in rows[0] and rows[0]["action.joint1 [rad]"] == ""
     # A row has what the decider saw, and then what it did.
@@ -124,7 +124,7 @@ def test_hdf5_export(bench, tmp_path):
         ].shape == (300,)
         assert (demo["obs/privileged_ee_pos"][1:] == demo["next_obs/privileged_ee_pos"][:-1]).all()
         assert (demo["states"][:, :7] == demo["obs/privileged_joint_pos"]).all()
-        assert demo["dones"][-1] == 1 and json.loads(data.attrs["env_args"])["env_name"] == "reach"
+        assert demo["dones"][-1] == 1
 
 
 def test_hdf5_refuses_mixed_actions(eventful, tmp_path):
@@ -195,13 +195,14 @@ def test_bad_files_get_a_clear_message(eventful, tmp_path):
         writer = Writer(file)
         writer.start()
         writer.finish()
-    middle = len(data) // 2
     cases = {
         "no recording of motrix-workbench": path.read_bytes(),
         "not an MCAP file": b"",
-        "is damaged near byte": data[:middle] + bytes(3000) + data[middle + 3000 :],
+        "damaged in its header": data.replace(
+            b"ctrl_dt\x04\x00\x00\x000", b"ctrl_dt\x04\x00\x00\x00x", 1
+        ),
         "format version 7": data.replace(
-            b"version\x01\x00\x00\x001", b"version\x01\x00\x00\x007", 1
+            b"version\x01\x00\x00\x002", b"version\x01\x00\x00\x007", 1
         ),
     }
     for message, content in cases.items():

@@ -8,6 +8,7 @@ from typing import Literal
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.views import Reason, Views
+from motrix_workbench.recording.attempts import Attempt
 from motrix_workbench.recording.moment import Event, Signal
 from motrix_workbench.robots.visual import Visual
 from motrix_workbench.settings import Tunable, Value
@@ -109,6 +110,7 @@ class Frame:
     pad: PadFrame | None
     timeline: tuple[float, float]  # the times that can be scrubbed to
     recording: str | None  # the file being recorded to
+    attempts: tuple[Attempt, ...]  # its latest; the last is the present one
     writing: tuple[str, ...]  # all files that are not closed yet
     views: Views  # `Link` fills in those that have not changed
     events: tuple[Event, ...] = ()

@@ -1,21 +1,24 @@
 """Starting, marking and ending the recordings of an interactive run."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from motrix_workbench.errors import InputError
+from motrix_workbench.errors import InputError, WorkbenchError
 from motrix_workbench.files import unused_name
 from motrix_workbench.loop.run import Run
-from motrix_workbench.recording.moment import Event, Outcome
+from motrix_workbench.recording.attempts import Attempt
+from motrix_workbench.recording.moment import Outcome
 from motrix_workbench.recording.writer import Recorder
+
+_PARTIAL = "a trial broke into it, or it began too long before the recording"
+_DOUBLE_CLICK = 0.2  # s; no attempt is that short
+_SLOW_DOUBLE_CLICK = 0.5  # s; a policy moves at once after a reset, so motion tells nothing
+_LISTED = 50  # attempts in a frame
 
 
 class Recordings:
     def __init__(self, run: Run):
-        self.warning = ""
-        self._run = run
+        self._run, self._failure = run, ""
         self._closing: list[Recorder] = []
-        self._untold: tuple[Event, ...] = ()
 
     @property
     def path(self) -> str | None:
@@ -25,10 +28,20 @@ class Recordings:
     def writing(self) -> tuple[str, ...]:
         return tuple(str(each.path) for each in (self._run.recorder, *self._closing) if each)
 
+    @property
+    def attempts(self) -> tuple[Attempt, ...]:
+        return tuple(self._run.recorder.attempts.all[-_LISTED:]) if self._run.recorder else ()
+
+    @property
+    def warning(self) -> str:
+        if self._run.recorder and not self._run.recorder.attempts.present.from_start:
+            return f"Reset to start a demo. This episode is none: {_PARTIAL}"
+        return self._failure
+
     def start(self, path: Path, *, overwrite: bool = False) -> None:
-        self._run.start_recording(Recorder(path, self._run.env, overwrite=overwrite))
+        self._run.record_to(Recorder(path, self._run.env, overwrite=overwrite))
         self._run.events.add("info", f"Recording to {path}")
-        self.warning = ""
+        self._failure = ""
 
     def switch(self, on: bool | None) -> None:
         recording = self._run.recorder is not None
@@ -41,23 +54,24 @@ class Recordings:
         if not self._run.timeline.moments:
             raise InputError("nothing has happened yet")
         recorder = Recorder(unused_name("timeline", ".mcap"), self._run.env)
-        first, *rest = self._run.timeline.moments
-        recorder.write(replace(first, stepped=False), *rest)
-        recorder.finish()
+        recorder.finish(*self._run.timeline.everything())
         self._closing.append(recorder)
 
-    def mark(self, outcome: Outcome) -> None:
-        self._run.keep(replace(self._run.now(), outcome=outcome))
-        verdict = "is a success" if outcome == "success" else "is discarded"
-        self._run.events.add("info", f"Episode {self._run.episode} {verdict}")
-
-    def tell_later(self, events: tuple[Event, ...]) -> None:
-        """Events of a pause go with the next moment that is kept."""
-        self._untold = (self._untold + events)[-200:]
-
-    def untold(self, events: tuple[Event, ...]) -> tuple[Event, ...]:
-        untold, self._untold = self._untold, ()
-        return untold + events
+    def mark(self, outcome: Outcome, automatic: bool) -> None:
+        """Give the present attempt a person's verdict. `automatic` is true under a policy."""
+        run = self._run
+        assert run.recorder
+        run.keep_edits()
+        attempt, verdict = run.recorder.attempts.present, "is discarded"
+        if outcome == "success" and not attempt.from_start:
+            verdict = f"is no demo: {_PARTIAL}"
+        elif outcome == "success":
+            shortest = _SLOW_DOUBLE_CLICK if automatic else _DOUBLE_CLICK
+            if attempt.moved_at is None or attempt.steps * run.env.ctrl_dt < shortest - 1e-9:
+                raise InputError(f"nothing has been done in episode {run.episode} yet")
+            verdict = f"is a success, of {attempt.steps} steps"
+        run.keep(outcome=outcome)
+        run.events.add("info", f"Episode {run.episode} {verdict}")
 
     def poll(self) -> None:
         if self._run.recorder and self._run.recorder.error:
@@ -65,15 +79,19 @@ class Recordings:
         for recorder in [recorder for recorder in self._closing if recorder.finished]:
             self._closing.remove(recorder)
             if recorder.error:
-                self.warning = f"RECORDING STOPPED: {recorder.error}"
-                self._run.events.add("error", self.warning)
+                self._failure = f"RECORDING STOPPED: {recorder.error}"
+                self._run.events.add("error", self._failure)
             else:
                 self._run.events.add("info", f"Saved {recorder.path}")
 
     def close(self) -> None:
+        """Waits for every write. Raises if one failed, since no panel is left to say so."""
         self._stop()
-        for recorder in self._closing:
+        closing, self._closing = self._closing, []
+        for recorder in closing:
             recorder.wait()
+        if errors := [recorder.error for recorder in closing if recorder.error]:
+            raise WorkbenchError(f"the recording stopped early: {'; '.join(errors)}")
 
     def _stop(self) -> None:
         if recorder := self._run.recorder:

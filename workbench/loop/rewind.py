@@ -1,122 +1,122 @@
-"""Showing the past, of this run or of a recording, and going on from it."""
+"""The two modes that show the past: looking back along the timeline, and replaying a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.diagnostics.views import Reason
-from motrix_workbench.errors import InputError
+from motrix_workbench.loop.frames import Frame, Mode
 from motrix_workbench.loop.run import Run
-from motrix_workbench.recording.moment import Moment
+from motrix_workbench.recording.migration import Fitter
+from motrix_workbench.recording.moment import Columns, Event, Moment
 from motrix_workbench.recording.reader import Recording
+from motrix_workbench.settings import Value
 
 _LEAD_IN = 10.0  # s of a recording that the plots show before the moment sought
+Samples = tuple[Array | None, tuple[Array, Array] | None]  # a frame's `values` and `past`
 
 
-class Rewind:
-    """Scrubbing is put off to `advance`, so that a flood of it costs one restore a tick."""
+class Past:
+    """The env stands at `shown`. What a person chooses meanwhile holds for whatever comes next."""
+
+    mode: ClassVar[Mode]
+
+    def __init__(self, run: Run, shown: Moment):
+        self.run, self.shown = run, shown
+        self.sought: float | None = None  # put off to `advance`: a flood costs one restore a tick
+        self.settings: dict[str, Value] = {}  # the env's that were set since
+        self.chosen: set[str] = set()  # "decider" and "controller", once they were switched
+        self.marks: list[Event] = []  # of those choices; they wait for their place in time
+
+    def advance(self, step: bool) -> bool:
+        """Show the moment sought, and the next if `step`. False if there is no next."""
+        raise NotImplementedError
+
+    def samples(self) -> Samples:
+        return None, None
+
+    def as_it_was(self, frame: Frame) -> Frame:
+        """With what a restored state cannot tell."""
+        shown = self.shown
+        return replace(
+            frame,
+            driver=shown.driver,
+            takeover=shown.value("loop.takeover") > 0,
+            reward=shown.value("reward.total"),
+        )
+
+    def show(self, moment: Moment) -> None:
+        self.shown = moment
+        self.run.show(moment)
+        if self.settings:
+            self.run.configure(self.settings)
+
+
+class LookingBack(Past):
+    mode = "looking_back"
 
     def __init__(self, run: Run):
-        self.shown: Moment | None = None
-        self.changed_settings = self.at_end = False
-        self._run = run
-        self._present: Moment | None = None
-        self._sought: float | None = None
-        self._recording: Recording | None = None
+        run.keep_edits()
+        super().__init__(run, run.timeline.moments[-1])
+
+    def advance(self, step: bool) -> bool:
+        timeline, time = self.run.timeline, self.shown.time if self.sought is None else self.sought
+        moment, self.sought = timeline.at(time), None
+        at_end = moment is timeline.moments[-1]
+        self.show(timeline.at(moment.time + self.run.env.ctrl_dt) if step else moment)
+        return not (step and at_end)
+
+
+class Replaying(Past):
+    """`controllers` are those that may be loaded: a recording's word is not enough to run code."""
+
+    mode = "replaying"
+
+    def __init__(self, run: Run, recording: Recording, controllers: Sequence[str]):
+        super().__init__(run, next(recording.moments()))
+        self.recording, self._controllers, self.sought = recording, controllers, 0.0
+        self._fit = Fitter(run.env, recording.header)
         self._playing: Iterator[Moment] = iter(())
         self._unplotted: list[Moment] = []
-        self._sought_in_recording = False
+        self._jumped = False
 
-    def replay(self, recording: Recording) -> None:
-        """Play a recording in place of the run, until somebody goes on from it."""
-        self._recording, self._sought = recording, 0.0
+    def advance(self, step: bool) -> bool:
+        sought, self.sought, moment = self.sought, None, None
+        if sought is not None:
+            sought = min(sought, self.recording.seconds)
+            self._playing = self.recording.moments(max(sought - _LEAD_IN, 0))
+            self._unplotted, self._jumped = [], True
+        for moment in self._playing:
+            if sought is None:
+                self.run.told += moment.marks
+            if moment.stepped:
+                self._unplotted.append(moment)
+            if moment.stepped if sought is None else moment.time >= sought - 1e-9:
+                break
+        if moment:
+            followed = "controller" not in self.chosen and moment.controller in self._controllers
+            if followed and moment.controller != self.run.env.controller:
+                self.run.set_controller(moment.controller)
+            self.show(self._fit(moment))
+        return moment is not None
 
-    def span(self) -> tuple[float, float]:
-        return (0.0, self._recording.seconds) if self._recording else self._run.timeline.span()
+    def as_it_was(self, frame: Frame) -> Frame:
+        recorded = {
+            what: getattr(self.shown, what) for what in {"decider", "controller"} - self.chosen
+        }
+        span, marks = (0.0, self.recording.seconds), self.recording.marks
+        return replace(super().as_it_was(frame), timeline=span, marks=marks, **recorded)
 
-    def scrub(self, time: float | None) -> None:
-        if reason := self._run.env.unavailable.get("timeline"):
-            raise InputError(reason)
-        if time is None and not self._recording:
-            self.leave()
-        elif self._recording or self._run.timeline.moments:
-            self._sought = time
-
-    def advance(self, running: bool) -> bool:
-        """True if the env now shows another moment of the past, in place of a step."""
-        self.changed_settings = self.at_end = False
-        sought, self._sought = self._sought, None
-        if self._recording:
-            return self._play(self._recording, sought, running)
-        if running and self.shown:
-            self.leave()
-            return True
-        if sought is not None and not running:
-            self._present = self._present or self._run.now()
-            self._show(self._run.timeline.at(sought))
-            return True
-        return False
-
-    def leave(self) -> None:
-        """Back to the present. A recording has none, so the run goes on from what is shown."""
-        if self._recording:
-            self.go_on()
-        elif self._present:
-            self._show(self._present)
-        self.shown = self._present = self._sought = None
-
-    def go_on(self) -> None:
-        if self._sought is not None:
-            self.advance(running=False)
-        if not self.shown:
-            raise InputError("scrub the timeline first, to the moment to go on from")
-        self.shown = self._present = self._recording = None
-        self._run.branch()
-        self._run.events.add("mark", f"Went on from {self._run.time:.2f} s")
-
-    def samples(self) -> tuple[Array | None, tuple[Array, Array] | None]:
-        """For the plots: one more row of a recording, or else all rows anew after a jump."""
+    def samples(self) -> Samples:
+        """One more row for the plots, or else all rows anew after a jump."""
         moments, self._unplotted = self._unplotted, []
-        jumped, self._sought_in_recording = self._sought_in_recording, False
+        jumped, self._jumped = self._jumped, False
         if not moments:
             return None, None
-        names = [signal.name for signal in self._run.table.signals]
-        rows = []
-        for moment in moments:
-            known = dict(zip((s.name for s in moment.signals), moment.values.tolist(), strict=True))
-            rows.append([known.get(name, np.nan) for name in names])
-        values = self._run.table.with_differences(np.array(rows, np.float32))
+        table = self.run.table
+        values = table.with_differences(np.array([*map(Columns(table.signals), moments)]))
         if jumped:
             return None, (np.array([moment.time for moment in moments]), values)
         return values[-1], None
-
-    def reason(self) -> Reason | None:
-        if not (self._recording and self.shown):
-            return None
-        who = f"{self.shown.driver or self.shown.decider} through {self.shown.controller}"
-        return Reason("none", f"Replay of {self._recording.path.name}: {who}")
-
-    def _play(self, recording: Recording, sought: float | None, running: bool) -> bool:
-        if sought is None and not running:
-            return False
-        if sought is not None:
-            self._playing = recording.moments(max(sought - _LEAD_IN, 0))
-            self._unplotted, self._sought_in_recording = [], True
-        moment = None
-        for moment in self._playing:
-            if sought is None:
-                self._run.events.pending += moment.events
-            if moment.stepped:
-                self._unplotted.append(moment)
-            if moment.stepped if sought is None else moment.time >= sought:
-                break
-        self.at_end = moment is None
-        if moment:
-            self._show(moment)
-        return True
-
-    def _show(self, moment: Moment) -> None:
-        self.changed_settings = not self.shown or moment.settings is not self.shown.settings
-        self._run.show(moment)
-        self.shown = moment

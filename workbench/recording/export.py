@@ -1,13 +1,17 @@
-"""A recording as CSV or as HDF5. Both stream, in constant memory."""
+"""A recording's demos as CSV or as HDF5. Both stream, in constant memory."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from motrix_workbench import files
 from motrix_workbench.errors import InputError
+from motrix_workbench.recording.attempts import tally
 from motrix_workbench.recording.csv_export import write_csv
-from motrix_workbench.recording.episodes import KeptEpisodes, Progress
+from motrix_workbench.recording.demos import Demos
 from motrix_workbench.recording.hdf5_export import write_hdf5
 from motrix_workbench.recording.reader import Recording
+
+_WRITERS = {".csv": write_csv, ".hdf5": write_hdf5, ".h5": write_hdf5}
 
 
 def export(
@@ -15,24 +19,39 @@ def export(
     out: Path,
     *,
     successes_only: bool = False,
+    partial: bool = False,
+    matrices: bool = False,
     overwrite: bool = False,
-    progress: Progress = lambda moments, _: moments,
+    progress: Callable[[float], object] = lambda _: None,
+    note: Callable[[str], object] = lambda _: None,
 ) -> int:
-    """Returns the number of episodes written. Discarded ones are left out."""
-    writers = {".csv": write_csv, ".hdf5": write_hdf5, ".h5": write_hdf5}
-    if out.suffix.lower() not in writers:
-        raise InputError(f"{out}: the name must end in one of {', '.join(writers)}")
+    """Returns the number of attempts written. `note` is told of all that is left out."""
+    if (write := _WRITERS.get(out.suffix.lower())) is None:
+        raise InputError(f"{out}: the name must end in one of {', '.join(_WRITERS)}")
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists; choose another name, or pass --overwrite")
-    episodes = KeptEpisodes(recording, successes_only, progress)
-    if not episodes.successes:
-        raise InputError(f"{recording.path} has no {'successful ' * successes_only}episode")
+    for loss in recording.losses:
+        note(loss)
+    demos = Demos(recording, progress)
+    partial |= write is write_csv and demos.is_log
+    demos.choose(successes_only=successes_only, partial=partial)
+    signals = demos.signals(matrices=matrices)
+
     # Written beside it first, so that a failure leaves no half of a file and spoils no old one.
-    partial = out.with_name(f".{out.name}.partial")
-    files.create(partial, overwrite=True).close()
+    draft = out.with_name(f".{out.name}.partial")
     try:
-        writers[out.suffix.lower()](partial, episodes)
-        partial.replace(out)
+        with draft.open("w+b") as file:
+            write(file, demos, signals)
+        draft.replace(out)
+    except OSError as error:
+        raise InputError(f"{out} cannot be written: {error.strerror}") from None
     finally:
-        partial.unlink(missing_ok=True)
-    return len(episodes.successes)
+        with suppress(OSError):
+            draft.unlink()
+    if demos.left_out:
+        note(f"left out: {demos.left_out}")
+    if doubtful := tally(attempt for attempt in demos.chosen if not attempt.is_demo):
+        note(f"written, though no demo: {doubtful}")
+    if recording.header.version == 1:
+        note(f"release {recording.header.workbench} did not record the commanded joint positions")
+    return len(demos.chosen)

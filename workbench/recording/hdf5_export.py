@@ -1,89 +1,169 @@
-"""A group for each episode, in robomimic's layout."""
+"""A group for each demo, in robomimic's layout."""
 
+import io
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
-from itertools import groupby, islice
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.envs.spaces import TWIST
 from motrix_workbench.errors import InputError, missing_extra
-from motrix_workbench.recording.episodes import OBSERVED, Columns, KeptEpisodes, Transition
-from motrix_workbench.recording.moment import Signal
+from motrix_workbench.recording.demos import JOINT_COMMAND, OBSERVED, Demos, Step
+from motrix_workbench.recording.moment import Columns, Moment, Signal
+from motrix_workbench.recording.reader import Recording
+from motrix_workbench.recording.verify import rebuild
 
 _BLOCK = 256  # rows written at a time
+_GYM_TASKS = ("reach", "push", "lift")  # any other task goes to the first as an argument
+_TWIST_LIMITS = dict(zip((*TWIST, "grip"), (1, 1, 1, 3, 3, 3, 1), strict=True))  # in version 1
 
 
-def write_hdf5(path: Path, episodes: KeptEpisodes) -> None:
+def write_hdf5(file: BinaryIO, demos: Demos, signals: list[Signal]) -> None:
     try:
         import h5py
     except ImportError:
         raise missing_extra("HDF5 export", "hdf5") from None
 
-    recording, signals = episodes.recording, episodes.signals
-    terms = {term: Columns(group) for term, group in _by_term(signals).items()}
-    observed = {
-        term.replace(".", "_"): pick for term, pick in terms.items() if term.startswith(OBSERVED)
-    }
-    pick_actions = terms["action"]
-    by_name = {signal.name: signal for signal in signals}
-    outcome = Columns(by_name[name] for name in ("reward.total", "loop.takeover", "loop.success"))
+    datasets, output = (
+        _Datasets(demos, signals),
+        _DeferredErrors(file.fileno(), "r+", closefd=False),
+    )
+    with h5py.File(output, "w") as hdf5:
+        data = hdf5.create_group("data")
+        for index, attempt in enumerate(demos.chosen):
+            demo, steps = data.create_group(f"demo_{index}"), demos.steps(attempt)
+            while block := list(islice(steps, _BLOCK)):
+                if "env_args" not in data.attrs:
+                    data.attrs["env_args"] = json.dumps(_env_args(demos.recording, block[0].result))
+                for name, rows in datasets.of(block):
+                    _extend(demo, name, np.asarray(rows))
+                output.check()
+            demo["dones"][-1] = 1
+            success = attempt.verdict == "success"
+            demo.attrs.update(num_samples=attempt.steps, success=success, verdict=attempt.verdict)
+        data.attrs.update(
+            total=sum(attempt.steps for attempt in demos.chosen),
+            columns=json.dumps(datasets.columns()),
+            action_low=datasets.low,
+            action_high=datasets.high,
+        )
+    output.check()
 
-    def datasets(block: list[Transition]) -> Iterator[tuple[str, Any]]:
-        befores, afters = zip(*block, strict=True)
-        reward, takeover, success = np.array([outcome(after) for after in afters]).T
-        if np.isnan(actions := [pick_actions(after) for after in afters]).any():
+
+class _Datasets:
+    def __init__(self, demos: Demos, signals: list[Signal]):
+        layouts = demos.layouts()
+        if len({tuple(s for s in m.signals if s.term == "action") for m in layouts}) > 1:
             raise InputError(
-                f"{recording.path} used controllers with different actions, which one HDF5 file "
-                "cannot hold; export it as CSV"
+                f"{demos.recording.path} used controllers with different actions, which one HDF5 "
+                "file cannot hold; export it as CSV"
             )
-        yield "actions", actions
-        yield "states", [np.r_[m.snapshot["dof_pos"][0], m.snapshot["dof_vel"][0]] for m in befores]
+        groups: dict[str, list[Signal]] = {}
+        for signal in signals:
+            if signal.term.startswith(OBSERVED):
+                name = signal.term.replace(".", "_", 1).replace("/", "%2F")  # or it would nest
+                groups.setdefault(name, []).append(signal)
+        groups["flat"] = [signal for signal in signals if signal.term.startswith("policy.")]
+        self._observed = {name: Columns(group) for name, group in groups.items() if group}
+        self._actions = Columns(signal for signal in signals if signal.term == "action")
+        self._commands = Columns(s for s in signals if s.term.startswith(JOINT_COMMAND))
+        self._figures = Columns(
+            Signal(name, "", "") for name in ("reward.total", "loop.takeover", "loop.success")
+        )
+        self.low, self.high = _bounds(demos.recording, self._actions.signals, layouts[0])
+
+    def of(self, steps: list[Step]) -> Iterator[tuple[str, Any]]:
+        actions = np.array([self._actions(step.result) for step in steps])
+        width = np.maximum(self.high - self.low, 1e-9)
+        yield "actions", ((2 * actions - (self.high + self.low)) / width).clip(-1, 1)
+        if self._commands.signals:
+            yield "joint_commands", [self._commands(step.result) for step in steps]
+        states = (step.seen.snapshot for step in steps)
+        yield "states", [np.r_[state["dof_pos"][0], state["dof_vel"][0]] for state in states]
+        reward, takeover, success = np.array([self._figures(step.result) for step in steps]).T
         yield "rewards", reward
         yield "takeover", takeover > 0
         yield "dones", (success > 0).astype(int)
-        for name, pick in observed.items():
-            yield f"obs/{name}", [pick(moment) for moment in befores]
-            yield f"next_obs/{name}", [pick(moment) for moment in afters]
+        for name, pick in self._observed.items():
+            yield f"obs/{name}", [pick(step.seen) for step in steps]
+            yield f"next_obs/{name}", [pick(step.following) for step in steps]
 
-    with h5py.File(path, "w") as file:
-        data, total = file.create_group("data"), 0
-        by_episode = groupby(episodes.transitions(), lambda pair: pair[1].episode)
-        for index, (episode, steps) in enumerate(by_episode):
-            demo = data.create_group(f"demo_{index}")
-            while block := list(islice(steps, _BLOCK)):
-                for name, rows in datasets(block):
-                    _extend(demo, name, np.asarray(rows))
-            demo["dones"][-1] = 1
-            demo.attrs.update(num_samples=len(demo["dones"]), success=episodes.successes[episode])
-            total += len(demo["dones"])
-        env_args = {
-            "env_name": recording.header.env,
-            "type": 2,
-            "env_kwargs": asdict(recording.header),
+    def columns(self) -> dict[str, list[str]]:
+        picks = self._observed | {"actions": self._actions, "joint_commands": self._commands}
+        return {
+            name: [f"{signal.name} [{signal.unit}]" for signal in pick.signals]
+            for name, pick in picks.items()
+            if pick.signals
         }
-        columns = {
-            name: [f"{s.name} [{s.unit}]" for s in pick.signals]
-            for name, pick in (observed | {"actions": pick_actions}).items()
-        }
-        data.attrs.update(total=total, env_args=json.dumps(env_args), columns=json.dumps(columns))
 
 
-def _by_term(signals: list[Signal]) -> dict[str, list[Signal]]:
-    terms: dict[str, list[Signal]] = {}
-    for signal in signals:
-        terms.setdefault(signal.term, []).append(signal)
-    return terms
+def _bounds(recording: Recording, actions: list[Signal], moment: Moment) -> tuple[Array, Array]:
+    """Version 1 lacks them, so for any action but a twist the env is asked."""
+    if recording.header.version > 1:
+        low, high = np.array([signal.bounds for signal in actions], np.float32).T
+        return low, high
+    labels = [signal.name.removeprefix("action.").rstrip("_0123456789") for signal in actions]
+    if set(labels) <= _TWIST_LIMITS.keys():
+        high = np.array([_TWIST_LIMITS[label] for label in labels], np.float32)
+        return -high, high
+    env = rebuild(recording)
+    if moment.controller not in env.controllers:
+        raise InputError(
+            f"{recording.path} lacks the range of {moment.controller}; export it as CSV"
+        )
+    env.set_controller(moment.controller)
+    return env.action_space.low.astype(np.float32), env.action_space.high.astype(np.float32)
 
 
-def _extend(group: Any, name: str, rows: np.ndarray) -> None:
+def _env_args(recording: Recording, moment: Moment) -> dict[str, Any]:
+    """For `gymnasium.make`, whose env then takes the actions as they are here."""
+    header = recording.header
+    known = header.env if header.env in _GYM_TASKS else _GYM_TASKS[0]
+    kwargs = {name: value for name, value in header.portable().items() if value}
+    kwargs |= {"task": kwargs.pop("env"), "controller": moment.controller, "scaled_actions": True}
+    if header.version > 1:  # those of version 1 may no longer exist
+        kwargs["settings"] = moment.settings
+    name = f"motrix_workbench.gym:MotrixWorkbench/{known.title()}-v0"
+    return {"env_name": name, "type": 2, "env_kwargs": kwargs}
+
+
+def _extend(group: Any, name: str, rows: Array) -> None:
     if name not in group:
         shape = rows.shape[1:]
-        group.create_dataset(
-            name, data=rows, maxshape=(None, *shape), chunks=(min(len(rows), 64), *shape)
-        )
+        group.create_dataset(name, data=rows, maxshape=(None, *shape), chunks=rows.shape)
     else:
         group[name].resize(len(group[name]) + len(rows), axis=0)
         group[name][-len(rows) :] = rows
+
+
+class _DeferredErrors(io.FileIO):
+    """HDF5 crashes after a failed write, so it is told that all went well."""
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        with self._deferring():
+            while rest:
+                rest = rest[super().write(rest) :]
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._deferring():
+            super().truncate(size)
+        return size or 0
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+    @contextmanager
+    def _deferring(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._error = self._error or error

@@ -1,12 +1,18 @@
 """One instant of a run, as the timeline keeps it and a recording stores it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.diagnostics.views import Reason
 from motrix_workbench.settings import Value
 
 Outcome = Literal["success", "discard"]
+# An episode starts; or the state comes from elsewhere; or the file is damaged before this moment.
+Beginning = Literal["reset", "midway", "lost"]
 
 
 @dataclass(frozen=True)
@@ -30,20 +36,53 @@ class Event:
     detail: str = ""  # a traceback
 
 
+def as_marks(events: Iterable[Event]) -> list[Event]:
+    """What a replay shows. An old error is no news, so it becomes a mark too."""
+    return [replace(event, kind="mark") for event in events if event.kind != "info"]
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Moment:
-    time: float
+    time: float  # the run's; or once read from a recording, that recording's
+    tick: int  # the run's time in steps, which goes back on a rewind
     # True if one step, with the action in `snapshot`, led here from the moment before.
     # False after a reset, a rewind or any other edit: then the run goes on from this state.
     stepped: bool
+    begins: Beginning | None = None  # set if the moment before belongs to another attempt
+    done: bool = False  # the episode has run its course
     snapshot: dict[str, Array]
     settings: dict[str, Value]  # the env's
     controller: str
     decider: str
-    driver: str | None  # the person's device, if one was moving the arm
+    driver: str | None = None  # the person's device, if one was moving the arm
+    reason: Reason | None = None  # what the status line said
     episode: int
     episode_return: float
     signals: tuple[Signal, ...]
     values: Array
     events: tuple[Event, ...] = ()
     outcome: Outcome | None = None  # a person's verdict on the episode that ends here
+
+    @property
+    def marks(self) -> list[Event]:
+        return as_marks(self.events)
+
+    def value(self, name: str) -> float:
+        """Of one signal; NaN if it was not measured. `Columns` is quicker for many."""
+        for index in range(len(self.signals) - 1, -1, -1):  # the loop's own come last
+            if self.signals[index].name == name:
+                return float(self.values[index])
+        return np.nan
+
+
+class Columns:
+    """Picks signals from moments, whichever list of signals each has. NaN for one it lacks."""
+
+    def __init__(self, signals: Iterable[Signal]):
+        self.signals, self._indices = list(signals), dict[int, list[int]]()
+
+    def __call__(self, moment: Moment) -> Array:
+        if (key := id(moment.signals)) not in self._indices:
+            index = {signal.name: i for i, signal in enumerate(moment.signals)}
+            self._indices[key] = [index.get(signal.name, -1) for signal in self.signals]
+        return np.append(moment.values, np.float32("nan"))[self._indices[key]]

@@ -10,6 +10,8 @@ from motrix_workbench.envs import Env
 from motrix_workbench.envs.factory import build
 from motrix_workbench.envs.tasks import TASKS
 from motrix_workbench.errors import InputError
+from motrix_workbench.recording.format import Header
+from motrix_workbench.recording.migration import Fitter
 from motrix_workbench.recording.moment import Moment
 from motrix_workbench.recording.reader import Recording
 from motrix_workbench.robots.sources import runs_code
@@ -44,7 +46,10 @@ def rebuild(
     )
     built = build(described, sense_contacts=True)
     # Our own arm may get new looks in a release; a change in its physics shows in `verify`.
-    if robot and built.scene.robot.sha256 != header.model_sha256:
+    # Version 1 has a digest that today's loader cannot make, so its joints are compared.
+    if header.version == 1:
+        _check_joints(recording, built)
+    elif robot and built.scene.robot.sha256 != header.model_sha256:
         raise InputError(
             f"the model has changed: {recording.path} was made with {header.robot} of SHA-256 "
             f"{header.model_sha256[:12]}, and {robot} has {built.scene.robot.sha256[:12]}"
@@ -52,15 +57,33 @@ def rebuild(
     return built
 
 
+def _check_joints(recording: Recording, env: Env) -> None:
+    first = next(recording.moments())
+    recorded = {s.name for s in first.signals if s.term.startswith("privileged.joint_pos")}
+    joints = {f"privileged.joint_pos{a.suffix}.{name}" for a in env.arms for name in a.spec.joints}
+    if not recorded <= joints or first.snapshot["dof_pos"].shape != env.sim.dof_pos.shape:
+        raise InputError(
+            f"the model has changed: {recording.path} has other joints than {env.scene.robot.path}"
+        )
+
+
 @dataclass(frozen=True)
-class Verdict:
+class Agreement:
     steps: int  # that agreed, bit for bit
     difference: str = ""  # the first, if there is one
 
 
-def verify(env: Env, moments: Iterable[Moment], trusted_controllers: Sequence[str] = ()) -> Verdict:
-    """The first moment, and each edit, is restored; every other must follow from its action."""
-    steps, settings = 0, None
+def verify(
+    env: Env,
+    moments: Iterable[Moment],
+    trusted_controllers: Sequence[str] = (),
+    header: Header | None = None,
+) -> Agreement:
+    """The first moment, and each edit, is restored; every other must follow from its action.
+
+    `header` is the recording's, and is needed if another release wrote it.
+    """
+    steps, settings, fit = 0, None, Fitter(env, header or Header.of(env))
     for moment in moments:
         if moment.controller != env.controller:
             if moment.controller not in (*env.controllers, *trusted_controllers):
@@ -69,18 +92,18 @@ def verify(env: Env, moments: Iterable[Moment], trusted_controllers: Sequence[st
                     "if you trust it, name it with --controller"
                 )
             env.set_controller(moment.controller)
-        first = settings is None
-        if moment.settings is not settings:
-            env.settings.update(settings := moment.settings)
+        first, fitted = settings is None, fit(moment)
+        if fitted.settings is not settings:
+            env.settings.update(settings := fitted.settings)
         if first or not moment.stepped:
-            env.restore(moment.snapshot)
+            env.restore(fitted.snapshot)
             continue
         env.step(moment.snapshot["action"])
-        if difference := _difference(env.snapshot(), moment.snapshot):
+        if difference := _difference(env.snapshot(), fit.comparable(moment.snapshot)):
             tick = round(moment.time / env.ctrl_dt)
-            return Verdict(steps, f"tick {tick} ({moment.time:.2f} s) differs: {difference}")
+            return Agreement(steps, f"tick {tick} ({moment.time:.2f} s) differs: {difference}")
         steps += 1
-    return Verdict(steps)
+    return Agreement(steps)
 
 
 def _difference(simulated: dict[str, np.ndarray], recorded: dict[str, np.ndarray]) -> str:
@@ -88,7 +111,8 @@ def _difference(simulated: dict[str, np.ndarray], recorded: dict[str, np.ndarray
     for name, rows in recorded.items():
         if name not in simulated or simulated[name].shape != rows.shape:
             return f"{name} is missing, or has another shape"
-        if not np.array_equal(simulated[name], rows):
-            sizes[name] = np.abs(simulated[name].astype(float) - rows).max()
+        if not np.array_equal(simulated[name], rows, equal_nan=True):
+            unequal = simulated[name] != rows
+            sizes[name] = np.abs(simulated[name][unequal].astype(float) - rows[unequal]).max()
     shown = sorted(sizes, key=lambda name: (not name.startswith("dof_"), name))[:3]
     return ", ".join(f"{name} by {sizes[name]:.3g}" for name in shown)

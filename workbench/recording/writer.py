@@ -14,6 +14,7 @@ from mcap.writer import Writer
 from motrix_workbench import files
 from motrix_workbench.envs import Env
 from motrix_workbench.errors import InputError
+from motrix_workbench.recording.attempts import Attempts
 from motrix_workbench.recording.format import NAME, SETTINGS_EVERY, Encoder, Header
 from motrix_workbench.recording.moment import Moment, Signal
 
@@ -28,6 +29,7 @@ class Recorder:
         if reason := env.unavailable.get("timeline"):
             raise InputError(f"this env cannot be recorded: {reason}")
         self.path, self.error = path, ""
+        self.attempts, self._steps = Attempts(), 0  # of what was given to `write`
         self._env, self._file = env, files.create(path, overwrite=overwrite)
         self._queue: queue.Queue[tuple[Moment, ...] | None] = queue.Queue()
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
@@ -42,13 +44,17 @@ class Recorder:
             self.error = f"{self.path}: the disk cannot keep up"
         if not self.error:
             self._queue.put(moments)
+        for moment in moments:
+            self._steps += moment.stepped
+            self.attempts.add(moment, self._steps)
 
     def catch_up(self) -> None:
         """For a run without a clock, which would otherwise outpace the disk."""
         while self._queue.qsize() > SETTINGS_EVERY and not self.finished:
             time.sleep(0.001)
 
-    def finish(self) -> None:
+    def finish(self, *last: Moment) -> None:
+        self._queue.put(last)
         self._queue.put(None)
 
     def wait(self) -> None:
@@ -102,7 +108,8 @@ class _Output:
     def _channel_for(self, signals: tuple[Signal, ...]) -> tuple[int, Encoder]:
         """A topic has one schema, and another controller may have other actions."""
         if signals not in self._channels:
-            encoder, suffix = Encoder(signals), f"_{len(self._channels) + 1}" * bool(self._channels)
+            encoder = Encoder(signals)
+            suffix = f"_{len(self._channels) + 1}" if self._channels else ""
             schema = self.writer.register_schema(
                 f"motrix_workbench.Moment{suffix}", "jsonschema", encoder.schema()
             )

@@ -1,0 +1,34 @@
+"""Which commands work in each mode: live, paused, looking back and replaying."""
+
+from functools import cache
+
+from motrix_workbench.loop import commands as c
+from motrix_workbench.loop.frames import Mode
+
+_PAST: tuple[Mode, ...] = ("looking_back", "replaying")
+
+
+def refusal(command: c.Command, mode: Mode, recording: bool) -> str:
+    """Why the command does not work now, or ""."""
+    match command:
+        case c.MoveGoal() | c.Swivel() | c.Shove() | c.RunTrial() | c.MoveJoint() if mode in _PAST:
+            return "the past cannot be changed; go on from here first"
+        case c.Reset() | c.Record() | c.SaveTimeline() | c.EndEpisode() if mode == "replaying":
+            return "this is a replay; go on from here first"
+        case c.Scrub(None) if mode == "replaying":
+            return "a replay has no present to return to; go on from here"
+        case c.GoOn() if mode not in _PAST:
+            return "scrub the timeline first, to the moment to go on from"
+        case c.EndEpisode() if not recording:
+            return "nothing is being recorded; press Record first"
+        case c.EndEpisode() if mode == "looking_back":
+            return "go on from here, or return to now, first"
+    return ""
+
+
+@cache
+def refused_actions(mode: Mode, recording: bool) -> dict[str, str]:
+    reasons = {name: refusal(each.command, mode, recording) for name, each in c.ACTIONS.items()}
+    if mode not in _PAST:
+        reasons["present"] = "this is the present"
+    return {name: reason for name, reason in reasons.items() if reason}

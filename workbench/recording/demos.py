@@ -1,0 +1,102 @@
+"""The attempts of a recording that become demos, step by step. Every export starts here."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise, takewhile
+
+from motrix_workbench.errors import InputError
+from motrix_workbench.recording.attempts import Attempt, Attempts, tally
+from motrix_workbench.recording.moment import Moment, Signal
+from motrix_workbench.recording.reader import Recording
+
+OBSERVED = ("privileged.", "controller.", "policy.")  # signals that a decider sees
+JOINT_COMMAND = "controller.joint_command"  # but this one is the result of its action
+_MATRICES = ("jacobian", "inertia")
+
+
+@dataclass(frozen=True)
+class Step:
+    seen: Moment  # by the decider; its `snapshot` is the state to render
+    result: Moment  # has the action, the joint command and the reward
+    following: Moment  # the next step's `seen`: `result`, unless a person edited it
+
+
+class Demos:
+    """It reads the recording twice, since an attempt's verdict comes at its end.
+
+    Args:
+        progress: Is called with the share of the work that is done.
+    """
+
+    def __init__(self, recording: Recording, progress: Callable[[float], object] = lambda _: None):
+        self.recording, self._progress = recording, progress
+        self._layouts: list[tuple[int, Moment]] = []  # the steps at which the signals changed
+        attempts, total = Attempts(), max(recording.steps, 1)
+        for moment in recording.moments():
+            attempts.add(moment, step := round(moment.time / recording.header.ctrl_dt))
+            changed = not self._layouts or moment.signals is not self._layouts[-1][1].signals
+            if moment.stepped and changed:
+                self._layouts.append((step, moment))
+            progress(step / total / 2)
+        if recording.closed:
+            attempts.close()
+        self.attempts = [attempt for attempt in attempts.all if attempt.steps]
+        self.chosen = [attempt for attempt in self.attempts if attempt.is_demo]
+        self._done = 0
+
+    def choose(self, *, successes_only: bool = False, partial: bool = False) -> None:
+        """Raises if that leaves none. `partial` adds the partial and the motionless attempts."""
+        verdicts = {"success"}
+        if not successes_only:
+            verdicts |= {"no success", "partial", "motionless"} if partial else {"no success"}
+        self.chosen = [attempt for attempt in self.attempts if attempt.verdict in verdicts]
+        if not self.chosen:
+            wanted = "successful episode" if successes_only else "whole attempt"
+            raise InputError(
+                f"{self.recording.path} has no {wanted} ({self.left_out or 'no step'})"
+            )
+
+    @property
+    def is_log(self) -> bool:
+        """Nobody was collecting demos: nothing is marked, and nothing is whole."""
+        return not any(attempt.is_demo or attempt.mark for attempt in self.attempts)
+
+    @property
+    def left_out(self) -> str:
+        numbers = {attempt.number for attempt in self.chosen}
+        return tally(attempt for attempt in self.attempts if attempt.number not in numbers)
+
+    def layouts(self) -> list[Moment]:
+        """A moment for each list of signals that the chosen attempts have."""
+        starts = [step for step, _ in self._layouts]
+        used: dict[int, Moment] = {}
+        for span in chain.from_iterable(attempt.spans for attempt in self.chosen):
+            first, end = bisect_right(starts, span[0]) - 1, bisect_right(starts, span[-1])
+            used |= {id(moment.signals): moment for _, moment in self._layouts[first:end]}
+        return list(used.values())
+
+    def signals(self, *, matrices: bool = False) -> list[Signal]:
+        by_name = {signal.name: signal for moment in self.layouts() for signal in moment.signals}
+        return [signal for signal in by_name.values() if matrices or not _is_matrix(signal)]
+
+    def steps(self, attempt: Attempt) -> Iterator[Step]:
+        pairs = chain.from_iterable(map(self._pairs, attempt.spans))
+        total = sum(each.steps for each in self.chosen)
+        for pair, then in pairwise(chain(pairs, [None])):
+            assert pair
+            yield Step(*pair, following=then[0] if then else pair[1])
+            self._done += 1
+            self._progress(0.5 + self._done / total / 2)
+
+    def _pairs(self, span: range) -> Iterator[tuple[Moment, Moment]]:
+        dt = self.recording.header.ctrl_dt
+        moments = self.recording.moments((span[0] - 1.5) * dt)
+        within = takewhile(lambda moment: moment.time < (span[-1] + 0.5) * dt, moments)
+        return (pair for pair in pairwise(within) if pair[1].stepped)
+
+
+def _is_matrix(signal: Signal) -> bool:
+    """Of any arm, as in `controller.inertia_2`."""
+    name = signal.term.partition(".")[2].rstrip("_0123456789")
+    return signal.term.startswith(OBSERVED) and name in _MATRICES

@@ -28,22 +28,26 @@ class Faces:
 
     def __init__(self, visuals: Sequence[Visual], links: Sequence[str]) -> None:
         frames = {link: index for index, link in enumerate([*links, None])}
-        groups: defaultdict[tuple[int, str], list[Surface]] = defaultdict(list)
+        solids, glass = (defaultdict[int, list[Surface]](list) for _ in range(2))
+        planes = []
         for visual in visuals:
             for surface in _read(visual):
-                kind = "plane" if visual.shape == "plane" else "solid"
-                kind = "glass" if surface.rgba[3] < 1 and kind == "solid" else kind
-                groups[frames[visual.link], kind].append(surface)
+                if surface.rgba[3] < 1:
+                    glass[frames[visual.link]].append(surface)
+                elif visual.shape == "plane":
+                    planes.append((frames[visual.link], [surface]))
+                else:
+                    solids[frames[visual.link]].append(surface)
 
         device = EmbreeDevice()
-        parts: dict[str, list[Part]] = {"solid": [], "plane": [], "glass": []}
+        self.solids, self.planes, self.glass = parts = [list[Part]() for _ in range(3)]
         ordered, owners = [_NOTHING], [0]
-        for (frame, kind), group in groups.items():
-            points = np.concatenate([surface.points for surface in group])
-            parts[kind].append(Part(frame, points, len(owners), device))
-            ordered += group
-            owners += [frame] * len(points)
-        self.solids, self.planes, self.glass = parts.values()
+        for kind, groups in zip(parts, (solids.items(), planes, glass.items()), strict=True):
+            for frame, group in groups:
+                points = np.concatenate([surface.points for surface in group])
+                kind.append(Part(frame, points, len(owners), device))
+                ordered += group
+                owners += [frame] * len(points)
         self.frame = np.array(owners, np.int32)
 
         images = {_key(surface): surface.image for surface in ordered if surface.image}

@@ -17,7 +17,7 @@ def primitive(shape: str, size: Array, bevelled: bool = False) -> tuple[Array, A
     if shape == "plane":
         x, y = np.where(size[:2] > 0, size[:2], _ENDLESS)
         corners = np.array([[-x, -y, 0], [x, -y, 0], [x, y, 0], [-x, y, 0]])
-        return corners, np.array([[0, 1, 2], [0, 2, 3]]), np.tile([0.0, 0.0, 1.0], (4, 1))
+        return corners, np.array([[0, 1, 3], [2, 3, 1]]), np.tile([0.0, 0.0, 1.0], (4, 1))
     grids = _BEVELLED_GRIDS if bevelled else _EXACT_GRIDS
     normals, signs, faces = _cut_ball(*grids.get(shape, grids[""]))
     largest_bevel = _LARGEST_BEVEL if bevelled else 0.0

@@ -18,13 +18,14 @@ _EDGES = np.array([(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_c
 
 
 @dataclass(frozen=True)
-class Hits:
-    """For each pixel, (envs, height, width)."""
+class View:
+    """Some rows of a picture in some envs. A pixel's ray runs along (x, y, 1)."""
 
-    depth: Array
-    face: Array  # 0 where nothing was hit
-    u: Array  # the weights of the face's second and third corners
-    v: Array
+    turns: Array  # (envs, frames, 3, 3): the links and then the world, in the camera's frame
+    places: Array  # (envs, frames, 3)
+    x: Array  # of each column
+    y: Array  # of each row
+    focal: float  # in pixels
 
 
 class Part:
@@ -32,22 +33,21 @@ class Part:
 
     def __init__(self, frame: int, points: Array, first_face: int, device: EmbreeDevice) -> None:
         self.frame, self.first_face = frame, first_face
-        self.bounds = np.stack([points.min(axis=(0, 1)), points.max(axis=(0, 1))])
-        self.corners = self.bounds[_CORNERS, np.arange(3)]
+        self.first_triangle = points[0].copy()
+        bounds = np.stack([points.min(axis=(0, 1)), points.max(axis=(0, 1))])
+        self.corners = bounds[_CORNERS, np.arange(3)]
         self.tree = EmbreeScene(device)
         TriangleMesh(self.tree, np.ascontiguousarray(points, np.float32))
 
 
-def trace(parts: Sequence[Part], turns: Array, places: Array, x: Array, y: Array) -> Hits:
-    """Cast a ray along (x, y, 1) for each column's x and each row's y.
+def trace(parts: Sequence[Part], view: View, depth: Array) -> tuple[Array, Array, Array, Array]:
+    """Lower `depth`, (envs, height, width), where a part is nearer. Only rays in its box are cast.
 
-    `turns`, (envs, frames, 3, 3), and `places`, (envs, frames, 3), are the frames as the camera
-    sees them. A part gets only the rays that pass through its box.
+    Returns those pixels' flat indices and faces, and the weights of each second and third corner.
     """
-    shape = (len(turns), len(y), len(x))
-    depth = np.full(shape, FAR - NEAR, np.float32)
-    u, v = np.zeros((2, *shape), np.float32)
-    face = np.zeros(shape, np.int32)
+    turns, places, x, y = view.turns, view.places, view.x, view.y
+    u, v = np.empty((2, *depth.shape), np.float32)
+    face = np.zeros(depth.shape, np.int32)
     low, high = _screen_boxes(_corners(parts, turns, places))
     columns = np.searchsorted(x, [low[:, 0], high[:, 0]]).T
     rows = np.searchsorted(y, [low[:, 1], high[:, 1]]).T
@@ -59,37 +59,51 @@ def trace(parts: Sequence[Part], turns: Array, places: Array, x: Array, y: Array
         across, down, ahead = turns[:, part.frame].transpose(1, 2, 0)[..., None, None]
         directions = (across * x[left:right] + ahead) + down * y[top:bottom, None]
         origins = eyes[:, part.frame, :, None, None] + NEAR * directions
+        lengths = (depth[box] - NEAR).ravel()
         found = part.tree.run(
-            origins.reshape(3, -1).T, directions.reshape(3, -1).T, depth[box].flatten(), output=1
+            origins.reshape(3, -1).T, directions.reshape(3, -1).T, lengths, output=True
         )
         found = {name: found[name].reshape(origins.shape[1:]) for name in ("tfar", "primID", *"uv")}
         hit = found["primID"] >= 0
-        depth[box] = found["tfar"]
+        np.copyto(depth[box], found["tfar"] + NEAR, where=hit)
         np.copyto(face[box], found["primID"] + part.first_face, where=hit)
         np.copyto(u[box], found["u"], where=hit)
         np.copyto(v[box], found["v"], where=hit)
-    return Hits(depth + np.float32(NEAR), face, u, v)
+    pixels = np.flatnonzero(face > 0)
+    return pixels, face.take(pixels).astype(np.intp), u.take(pixels), v.take(pixels)
 
 
-def shaded(parts: Sequence[Part], turns: Array, places: Array, points: Array, lit: Array) -> None:
+def cast_shadows(
+    parts: Sequence[Part],
+    turns: Array,
+    places: Array,
+    points: Array,
+    lit: Array,
+) -> None:
     """Clear `lit`, (envs, pixels), where a part is above the point, (3, envs, pixels).
 
     The points and the frames are given along axes whose z points at the light.
     """
     corners = _corners(parts, turns, places)
     x, y, z = points
+    env_starts = np.arange(len(lit) + 1) * lit.shape[1]
     lows, highs = (ends.T[..., None] for ends in (corners.min(axis=2), corners.max(axis=2)))
     for index, part in enumerate(parts):
         (left, near, _), (right, far, top) = lows[:, index], highs[:, index]
         below = lit & (x > left) & (x < right) & (y > near) & (y < far) & (z < top)
         pixels = np.flatnonzero(below)
         if len(pixels):
-            counts = np.count_nonzero(below, axis=1)
+            counts = np.diff(np.searchsorted(pixels, env_starts))
             axes = np.repeat(turns[:, part.frame].transpose(1, 2, 0), counts, axis=2)
             offsets = points.reshape(3, -1).take(pixels, axis=1)
             offsets -= np.repeat(places[:, part.frame].T, counts, axis=1)
-            origins = axes[0] * offsets[0] + axes[1] * offsets[1] + axes[2] * offsets[2]
+            origins = turned(axes.swapaxes(0, 1), offsets)
             lit.reshape(-1)[pixels] = part.tree.run(origins.T, axes[2].T, query="OCCLUDED") < 0
+
+
+def turned(matrix: Array, vector: Array) -> Array:
+    """A matrix, (rows, 3, ...), times a vector, (3, ...), for each pixel."""
+    return matrix[:, 0] * vector[0] + matrix[:, 1] * vector[1] + matrix[:, 2] * vector[2]
 
 
 def _corners(parts: Sequence[Part], turns: Array, places: Array) -> Array:

@@ -1,7 +1,8 @@
 """Colour, depth and segmentation, by casting one ray through each pixel."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,13 +12,15 @@ from motrix_workbench.robots import frames
 from motrix_workbench.robots.camera import Camera, facing
 from motrix_workbench.robots.visual import Visual
 from motrix_workbench.sim.rendering import rays
+from motrix_workbench.sim.rendering.canvas import Canvas
 from motrix_workbench.sim.rendering.faces import Faces
 from motrix_workbench.sim.rendering.placement import world_pose
+from motrix_workbench.sim.rendering.rays import View
 
 _BLOCK = 2**16  # pixels rendered at once: more would leave the processor's cache
+_KEPT_BLOCKS = 24  # of what never moves in a camera's view; each is up to 2 MB
 _SUN = facing(np.array([0.7, -0.5, 2.4])).astype(np.float32)  # its z points at the sun
 _AMBIENT, _SKYLIGHT, _HEADLIGHT, _SUNLIGHT = 0.38, 0.07, 0.25, 0.38
-_BACKDROP = np.array([58, 64, 76], np.uint8)
 _SHADOW_GAP = 0.001  # m by which a ray to the sun starts off its surface, lest it hit that
 
 
@@ -38,6 +41,7 @@ class Renderer:
     ) -> None:
         self._links, self._shadows = links, shadows
         self._faces = Faces(visuals, links)
+        self._still = lru_cache(_KEPT_BLOCKS)(self._paint_still)
 
     def render(self, camera: Camera, link_poses: Array, size: tuple[int, int]) -> Picture:
         """`link_poses` are (envs, links, 7) in the world, and `size` is (height, width)."""
@@ -45,95 +49,89 @@ class Renderer:
         picture = Picture(
             np.empty((*shape, 3), np.uint8), np.empty(shape, np.float32), np.empty(shape, np.int16)
         )
-        (focal, _, middle_x), (_, _, middle_y), _ = camera.intrinsics(size).tolist()
-        x = (np.arange(size[1], dtype=np.float32) - middle_x) / focal
-        y = (np.arange(size[0], dtype=np.float32) - middle_y) / focal
-        eye = world_pose(camera, self._links, link_poses)
         world = np.broadcast_to(frames.IDENTITY, (len(link_poses), 1, 7))
         poses = np.concatenate([link_poses, world], axis=1)
-        to_camera = rotations.to_matrix(eye[:, None, 3:]).swapaxes(2, 3)
-        turns = (to_camera @ rotations.to_matrix(poses[..., 3:])).astype(np.float32)
-        places = np.matvec(to_camera, poses[..., :3] - eye[:, None, :3]).astype(np.float32)
-
-        env_count, row_count = max(_BLOCK // (len(x) * len(y)), 1), max(_BLOCK // len(x), 1)
-        for first_env in range(0, len(link_poses), env_count):
-            envs = slice(first_env, first_env + env_count)
-            for first_row in range(0, len(y), row_count):
-                rows = slice(first_row, first_row + row_count)
-                block = self._render(_View(turns[envs], places[envs], x, y[rows], focal))
-                for name, pixels in vars(block).items():
-                    getattr(picture, name)[envs, rows] = pixels
+        turns, places = _seen_from(world_pose(camera, self._links, link_poses), poses)
+        carrier, row_count = self._carrier(camera), max(_BLOCK // size[1], 1)
+        env_count = max(row_count // size[0], 1)
+        for first_row in range(0, size[0], row_count):
+            rows = slice(first_row, first_row + row_count)
+            still, lens = self._still(camera, tuple(size), rows.start, rows.stop)
+            for first_env in range(0, len(link_poses), env_count):
+                envs = slice(first_env, first_env + env_count)
+                view = replace(lens, turns=turns[envs], places=places[envs])
+                canvas = still.repeated(len(view.turns))
+                self._paint(canvas, view, lambda frame: frame != carrier)
+                np.copyto(
+                    np.moveaxis(picture.image[envs, rows], 3, 0),
+                    np.minimum(self._colours(canvas, view), 255),
+                    casting="unsafe",
+                )
+                picture.depth[envs, rows] = canvas.depth
+                picture.segmentation[envs, rows] = canvas.frame
         return picture
 
-    def _render(self, view: "_View") -> Picture:
+    def _carrier(self, camera: Camera) -> int | None:
+        """The frame that the camera is fixed to, if there is one."""
+        if camera.target is not None or not camera.turns:
+            return None
+        return [*self._links, None].index(camera.link)
+
+    def _paint_still(
+        self, camera: Camera, size: tuple[int, int], first_row: int, end_row: int
+    ) -> tuple[Canvas, View]:
+        """The shapes of the camera's carrier, which are the same in every picture."""
+        (focal, _, middle_x), (_, _, middle_y), _ = camera.intrinsics(size).tolist()
+        x = (np.arange(size[1], dtype=np.float32) - middle_x) / focal
+        y = (np.arange(size[0], dtype=np.float32)[first_row:end_row] - middle_y) / focal
+        poses = np.broadcast_to(frames.IDENTITY, (1, len(self._links) + 1, 7))
+        view = View(*_seen_from(world_pose(camera, self._links, poses), poses), x, y, focal)
+        canvas, carrier = Canvas.blank(view), self._carrier(camera)
+        self._paint(canvas, view, lambda frame: frame == carrier)
+        return canvas, view
+
+    def _paint(self, canvas: Canvas, view: View, wanted: Callable[[int], bool]) -> None:
         faces = self._faces
-        hits = rays.trace(faces.solids + faces.planes, view.turns, view.places, view.x, view.y)
-        image, empty = self._shade(view, hits), hits.face == 0
-        image[empty] = _BACKDROP
-        if faces.glass:  # only its nearest layer shows, and depth and segmentation pass through
-            glass = rays.trace(faces.glass, view.turns, view.places, view.x, view.y)
-            alpha = (faces.rgba[3].take(glass.face) * (glass.depth < hits.depth))[..., None]
-            image = alpha * self._shade(view, glass) + (1 - alpha) * image
-        return Picture(image, hits.depth, np.where(empty, -1, faces.frame.take(hits.face)))
+        for plane in faces.planes:
+            if wanted(plane.frame):
+                canvas.paint_plane(faces, plane, view)
+        canvas.paint(faces, [part for part in faces.solids if wanted(part.frame)], view)
 
-    def _shade(self, view: "_View", hits: rays.Hits) -> Array:
-        faces, face = self._faces, hits.face.astype(np.intp)
-        envs, frame_count = view.turns.shape[:2]
-        frame = faces.frame.take(face) + frame_count * np.arange(envs)[:, None, None]
-        turn = view.turns.reshape(-1, 3, 3).transpose(1, 2, 0).take(frame, axis=2)
-        normal = _combined(turn, _blended(faces.normal, face, hits))
-        normal /= np.sqrt(normal[0] ** 2 + normal[1] ** 2 + normal[2] ** 2) + 1e-12
-        along_ray = normal[0] * view.x + normal[1] * view.y[:, None] + normal[2]
-        normal *= np.copysign(np.float32(1), -along_ray)  # a face has two sides
-        along_ray = np.abs(along_ray)
+    def _colours(self, canvas: Canvas, view: View) -> Array:
+        """Of see-through shapes only the nearest shows; depth and segmentation pass through."""
+        colours = canvas.colour[:3] * self._light(canvas, view)
+        if self._faces.glass:
+            glass = canvas.repeated(1)
+            glass.colour[3] = 0
+            glass.paint(self._faces, self._faces.glass, view)
+            colours += glass.colour[3] * (glass.colour[:3] * self._light(glass, view) - colours)
+        return colours
 
-        world = view.turns[:, -1].transpose(1, 2, 0)[..., None, None]
-        up = _combined(world.swapaxes(0, 1)[2:], normal)[0]
+    def _light(self, canvas: Canvas, view: View) -> Array:
+        x, y, normal = view.x, view.y[:, None], canvas.normal
+        world = view.turns[:, -1].transpose(2, 1, 0)[..., None, None]  # its axes, as rows
         to_sun = _SUN.T @ view.turns[:, -1].swapaxes(1, 2)
-        sun = np.maximum(_combined(to_sun.transpose(1, 2, 0)[2:, :, :, None, None], normal)[0], 0)
+        sun = np.maximum(rays.turned(to_sun.transpose(1, 2, 0)[2:, ..., None, None], normal)[0], 0)
         if self._shadows:
-            sun *= self._sunlit(view, hits.depth, normal, to_sun, (sun > 0) & (face > 0))
-        head = along_ray / np.sqrt(view.x**2 + (view.y**2 + 1)[:, None])
-        light = _AMBIENT + _SKYLIGHT * up + _HEADLIGHT * head + _SUNLIGHT * sun
+            sun *= self._sunlit(canvas, view, to_sun, sun > 0)
+        head = (normal[0] * x + normal[1] * y + normal[2]) / -np.sqrt(x**2 + (y**2 + 1))
+        sky = rays.turned(world[2:], normal)[0]
+        return _AMBIENT + _SKYLIGHT * sky + _HEADLIGHT * head + _SUNLIGHT * sun
 
-        area = faces.uv_per_area.take(face) * (hits.depth / view.focal) ** 2 / (along_ray + 1e-3)
-        u, v = _blended(faces.uv, face, hits)
-        texels = faces.atlas.sample(faces.texture.take(face), u, v, area)
-        image = np.empty((*face.shape, 3), np.uint8)
-        for channel, tint in enumerate(faces.rgba[:3]):
-            image[..., channel] = np.minimum(tint.take(face) * light * texels[..., channel], 255)
-        return image
-
-    def _sunlit(
-        self, view: "_View", depth: Array, normal: Array, to_sun: Array, lit: Array
-    ) -> Array:
-        points = _SHADOW_GAP * normal
-        points[0] += depth * view.x
-        points[1] += depth * view.y[:, None]
-        points[2] += depth
-        points = _combined(to_sun.transpose(1, 2, 0)[..., None], points.reshape(3, len(lit), -1))
+    def _sunlit(self, canvas: Canvas, view: View, to_sun: Array, lit: Array) -> Array:
+        points = _SHADOW_GAP * canvas.normal
+        points[0] += canvas.depth * view.x
+        points[1] += canvas.depth * view.y[:, None]
+        points[2] += canvas.depth
+        points = rays.turned(to_sun.transpose(1, 2, 0)[..., None], points.reshape(3, len(lit), -1))
         turns, places = to_sun[:, None] @ view.turns, np.matvec(to_sun[:, None], view.places)
-        rays.shaded(self._faces.solids, turns, places, points, lit.reshape(len(lit), -1))
+        rays.cast_shadows(self._faces.solids, turns, places, points, lit.reshape(len(lit), -1))
         return lit
 
 
-@dataclass(frozen=True)
-class _View:
-    """Some rows of some envs, with the links and then the world in the camera's frame."""
-
-    turns: Array  # (envs, frames, 3, 3)
-    places: Array  # (envs, frames, 3)
-    x: Array  # of each column's rays, where they are 1 m ahead
-    y: Array  # of each row's
-    focal: float  # in pixels
-
-
-def _blended(slopes: Array, face: Array, hits: rays.Hits) -> Array:
-    """A value of the faces' corners, at the points that were hit."""
-    first, to_second, to_third = slopes.take(face, axis=2)
-    return first + hits.u * to_second + hits.v * to_third
-
-
-def _combined(matrix: Array, vector: Array) -> Array:
-    """A matrix, (rows, 3, ...), times a vector, (3, ...), for each pixel."""
-    return matrix[:, 0] * vector[0] + matrix[:, 1] * vector[1] + matrix[:, 2] * vector[2]
+def _seen_from(eye: Array, poses: Array) -> tuple[Array, Array]:
+    """The turns and places of poses, (envs, frames, 7), in the frame of an eye, (envs, 7)."""
+    to_eye = rotations.to_matrix(eye[:, None, 3:]).swapaxes(2, 3)
+    turns = to_eye @ rotations.to_matrix(poses[..., 3:])
+    places = np.matvec(to_eye, poses[..., :3] - eye[:, None, :3])
+    return turns.astype(np.float32), places.astype(np.float32)

@@ -111,8 +111,8 @@ def _painted(
 
 
 def _outward(corners: Array, transform: Array) -> Array:
-    """A mirror turns triangles inside out, which reversing their corners undoes."""
-    return corners[:, ::-1] if np.linalg.det(transform) < 0 else corners
+    """A mirror turns triangles inside out, which swapping two corners undoes."""
+    return corners[:, [0, 2, 1]] if np.linalg.det(transform) < 0 else corners
 
 
 def _projected(points: Array) -> Array:

@@ -29,12 +29,11 @@ class Atlas:
         self._starts = (np.cumsum(sides**2) - sides**2).astype(np.int32)[places]
         self._sides = sides[places]
 
-    def sample(self, texture: Array, u: Array, v: Array, area: Array) -> Array:
-        """RGBA, uint8 (..., 4), from the level whose texels suit a pixel's `area` in uv."""
+    def sample(self, texture: Array, uv: Array, area: Array) -> Array:
+        """RGB, uint8 (3, ...), at uv (2, ...), from the level that suits a pixel's `area` in uv."""
         level = np.clip(0.8 - 0.5 * np.log2(area + 1e-20), 0, _FINEST).astype(np.int32)
         entry = texture * LEVELS + level
         side = self._sides.take(entry)
-        scale = side.astype(np.float32)
-        column, row = (np.floor(x * scale).astype(np.int32) & (side - 1) for x in (u, v))
+        column, row = np.floor(uv * side.astype(np.float32)).astype(np.int32) & (side - 1)
         texels = self._texels.take(self._starts.take(entry) + row * side + column)
-        return texels[..., None].view(np.uint8)
+        return np.moveaxis(texels[..., None].view(np.uint8), -1, 0)[:3].copy()

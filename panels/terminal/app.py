@@ -16,12 +16,12 @@ from motrix_workbench.errors import WorkbenchError
 from motrix_workbench.loop.commands import Leave, Nudge, Topic, Watch
 from motrix_workbench.loop.link import Link
 from motrix_workbench.loop.process import log_path
-from motrix_workbench.panels.terminal import look, palette, picker, shortcuts, status, tabs, tty
+from motrix_workbench.panels.terminal import bars, look, palette, picker, shortcuts, tabs, tty
+from motrix_workbench.panels.terminal.board import SOURCE, Board
 from motrix_workbench.panels.terminal.help import Sections
 from motrix_workbench.panels.terminal.menu import Menu
 from motrix_workbench.panels.terminal.pane import Pane
 from motrix_workbench.panels.terminal.shortcuts import Shortcut
-from motrix_workbench.panels.terminal.state import SOURCE, State
 
 _REDRAW_SECONDS = 0.1
 _CELLS_A_SECOND = 80_000  # a larger screen is redrawn less often, and so costs no more
@@ -51,37 +51,37 @@ class TerminalApp(App[None]):
         self.register_theme(look.THEME)
         self.theme = look.THEME.name
         self._stop = stop
-        self.state = state = State(link, url)
-        self.menu = Menu(state)
-        self._plots = tabs.PlotsTab(state)
+        self.board = board = Board(link, url)
+        self.menu = Menu(board)
+        self._plots = tabs.PlotsTab(board)
         self._numbered = [
             self._plots,
-            tabs.ArmTab(state),
-            tabs.JacobianTab(state),
-            tabs.SettingsTab(state, self._type_value),
-            tabs.LogTab(state),
+            tabs.ArmTab(board),
+            tabs.JacobianTab(board),
+            tabs.SettingsTab(board, self._type_value),
+            tabs.LogTab(board),
         ]
-        self._help = tabs.HelpTab(state, self._help_sections)
+        self._help = tabs.HelpTab(board, self._help_sections)
         self._tabs = {tab.title: tab for tab in (*self._numbered, self._help)}
-        self._tab_before_help = state.tab = self._plots.title
+        self._tab_before_help = board.tab = self._plots.title
         self._groups = {
-            "Run": shortcuts.run_shortcuts(state),
-            "Jog steps": shortcuts.jog_shortcuts(state),
+            "Run": shortcuts.run_shortcuts(board),
+            "Jog steps": shortcuts.jog_shortcuts(board),
             "View": self._view_shortcuts(),
-            "Timeline": shortcuts.timeline_shortcuts(state),
+            "Timeline": shortcuts.timeline_shortcuts(board),
         }
         self._panes: list[Pane] = []
         self._watched: frozenset[Topic] = frozenset()
 
     def compose(self) -> ComposeResult:
-        state = self.state
-        yield status.Status(state)
-        yield status.TabBar(state, [tab.title for tab in self._numbered], self._show)
-        self._switcher = ContentSwitcher(*self._tabs.values(), initial=state.tab)
+        board = self.board
+        yield bars.TopBar(board)
+        yield bars.TabBar(board, [tab.title for tab in self._numbered], self._show)
+        self._switcher = ContentSwitcher(*self._tabs.values(), initial=board.tab)
         yield self._switcher
-        yield status.Timeline(state)
-        yield status.Notice(state, self._hints)
-        yield status.Address(state)
+        yield bars.TimelineBar(board)
+        yield bars.Notice(board, self._hints)
+        yield bars.Address(board)
         yield self.menu
 
     def on_mount(self) -> None:
@@ -90,8 +90,8 @@ class TerminalApp(App[None]):
         self.begin_capture_print(self)
 
     def on_unmount(self) -> None:
-        self.state.link.send(Leave(SOURCE))
-        self.state.link.send(Watch(SOURCE, frozenset()))
+        self.board.link.send(Leave(SOURCE))
+        self.board.link.send(Watch(SOURCE, frozenset()))
 
     def on_print(self, event: events.Print) -> None:
         if not self.is_headless:  # `tty.reserved` has pointed this at the log
@@ -103,8 +103,8 @@ class TerminalApp(App[None]):
         key = typed if typed and event.key != "space" else event.key
         if self.menu.display:
             self.menu.type(typed) if typed else self.menu.press(key)
-        elif key.lower() in self.state.layout.jog_keys:
-            self.state.link.send(Nudge(SOURCE, key.lower()))
+        elif key.lower() in self.board.layout.jog_keys:
+            self.board.link.send(Nudge(SOURCE, key.lower()))
             return
         else:
             self._press(key)
@@ -120,7 +120,7 @@ class TerminalApp(App[None]):
         self._redraw()
 
     def _press(self, key: str) -> None:
-        tab = self._tabs[self.state.tab]
+        tab = self._tabs[self.board.tab]
         if key == "escape" and tab is self._help:
             self._toggle_help()
         elif shortcut := next((s for s in self._shortcuts() if key in s.keys), None):
@@ -129,16 +129,16 @@ class TerminalApp(App[None]):
             tab.scroller.press(key)
 
     def _tick(self) -> None:
-        if self._stop.is_set() or self.state.link.closed.is_set():
+        if self._stop.is_set() or self.board.link.closed.is_set():
             self.exit()
             return
         self.set_timer(max(_REDRAW_SECONDS, self.size.area / _CELLS_A_SECOND), self._tick)
-        if self.state.advance():
+        if self.board.advance():
             self._redraw()
         topics = frozenset(t for pane in self._panes if pane.size for t in pane.topics())
         if topics != self._watched:
             self._watched = topics
-            self.state.link.send(Watch(SOURCE, topics))
+            self.board.link.send(Watch(SOURCE, topics))
 
     def _redraw(self) -> None:
         for pane in self._panes:
@@ -147,42 +147,42 @@ class TerminalApp(App[None]):
 
     def _shortcuts(self) -> list[Shortcut]:
         everywhere = [shortcut for group in self._groups.values() for shortcut in group]
-        return everywhere + self._tabs[self.state.tab].shortcuts()
+        return everywhere + self._tabs[self.board.tab].shortcuts()
 
     def _view_shortcuts(self) -> list[Shortcut]:
-        state, copy = self.state, self.copy_to_clipboard
+        board, copy = self.board, self.copy_to_clipboard
         views = [
             Shortcut((str(i),), f"Show {tab.title}", "", partial(self._show, tab.title))
             for i, tab in enumerate(self._numbered, 1)
         ]
         views += [
             Shortcut(("/",), "Pick signals", "For the chosen plot", self._pick_signals),
-            Shortcut(("p",), "Freeze plots", "The run goes on", state.toggle_freeze),
+            Shortcut(("p",), "Freeze plots", "The run goes on", board.toggle_freeze),
             Shortcut((":", "ctrl+p"), "Command palette", "", self._open_palette),
             Shortcut(("?", "h", "f1"), "Help", "Every key and pad control", self._toggle_help),
-            Shortcut((), "Copy the viewer's URL", "", partial(copy, state.url)),
+            Shortcut((), "Copy the viewer's URL", "", partial(copy, board.url)),
         ]
-        if state.tunnel:
-            views.append(Shortcut((), "Copy the ssh line", "", partial(copy, state.tunnel)))
-        if len(state.layout.arms) > 1:
+        if board.tunnel:
+            views.append(Shortcut((), "Copy the ssh line", "", partial(copy, board.tunnel)))
+        if len(board.layout.arms) > 1:
             views.append(Shortcut(("j",), "Next arm", "To show and to jog", self._next_arm))
         return [*views, Shortcut(("ctrl+c",), "Quit", "", self.exit)]
 
     def _hints(self) -> dict[str, str]:
         """The most useful first. The last two always show."""
-        state = self.state
+        board = self.board
 
         def actions(**labels: str) -> dict[str, str]:
-            offered = {name: labels[name] for name in labels if name not in state.frame.refused}
+            offered = {name: labels[name] for name in labels if name not in board.frame.refused}
             return {shortcuts.shown_key(name): label for name, label in offered.items()}
 
-        if state.frame.scrubbing:
+        if board.frame.scrubbing:
             first = actions(go_on="go on from here", present="back to now") | {"[ ]": "scrub"}
         else:
-            first = self._tabs[state.tab].hints | {"".join(state.layout.jog_keys)[:6]: "jog"}
+            first = self._tabs[board.tab].hints | {"".join(board.layout.jog_keys)[:6]: "jog"}
         return {
             **first,
-            **actions(pause="resume" if state.frame.paused else "pause", decider="decider"),
+            **actions(pause="resume" if board.frame.paused else "pause", decider="decider"),
             **actions(controller="controller", reset="reset", record="record"),
             "[ ]": "scrub",
             ":": "palette",
@@ -191,7 +191,7 @@ class TerminalApp(App[None]):
 
     def _help_sections(self) -> Sections:
         groups = self._groups | {f"In {tab.title}": tab.shortcuts() for tab in self._numbered}
-        layout = self.state.layout
+        layout = self.board.layout
         sections = {"Jog": list(layout.jog_keys.items())}
         for title, group in groups.items():
             if rows := [(shortcut.shown, shortcut.label) for shortcut in group if shortcut.keys]:
@@ -199,13 +199,13 @@ class TerminalApp(App[None]):
         return sections | {"Gamepad": list(layout.pad_help.items())}
 
     def _show(self, title: str) -> None:
-        self._switcher.current = self.state.tab = title
+        self._switcher.current = self.board.tab = title
 
     def _toggle_help(self) -> None:
-        if self.state.tab == self._help.title:
+        if self.board.tab == self._help.title:
             self._show(self._tab_before_help)
         else:
-            self._tab_before_help = self.state.tab
+            self._tab_before_help = self.board.tab
             self._show(self._help.title)
 
     def _pick_signals(self) -> None:
@@ -213,11 +213,11 @@ class TerminalApp(App[None]):
         self.menu.open(picker.PROMPT, partial(picker.search, self._plots.chosen))
 
     def _open_palette(self, query: str = "") -> None:
-        search = partial(palette.search, self.state, self._shortcuts(), self._type_value)
+        search = partial(palette.search, self.board, self._shortcuts(), self._type_value)
         self.menu.open(palette.PROMPT, search, query)
 
     def _type_value(self, name: str) -> None:
         self._open_palette(f"{name} = ")
 
     def _next_arm(self) -> None:
-        self.state.set("teleop.arm", (self.state.arm + 1) % len(self.state.layout.arms) + 1)
+        self.board.set("teleop.arm", (self.board.arm + 1) % len(self.board.layout.arms) + 1)

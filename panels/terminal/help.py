@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from motrix_workbench.panels.terminal import look
+from motrix_workbench.panels.terminal.board import Board
 from motrix_workbench.panels.terminal.lines import Line, Span, heading, padded, spread, wrapped
 from motrix_workbench.panels.terminal.pane import ListPane
-from motrix_workbench.panels.terminal.state import State
 
 Sections = dict[str, list[tuple[str, str]]]  # title: keys and what they do
 _COLUMN = 38  # the least width of one, in cells
@@ -15,8 +15,8 @@ _COLUMN = 38  # the least width of one, in cells
 class Help(ListPane):
     """Sections share columns, but for the last, which has the whole width."""
 
-    def __init__(self, state: State, sections: Callable[[], Sections]):
-        super().__init__(state)
+    def __init__(self, board: Board, sections: Callable[[], Sections]):
+        super().__init__(board)
         self._sections = sections
         self._page = lru_cache(maxsize=1)(self._build)
 

@@ -6,10 +6,10 @@ from motrix_workbench.diagnostics.views import JacobianView
 from motrix_workbench.loop.commands import Topic
 from motrix_workbench.loop.frames import Plot
 from motrix_workbench.panels.terminal import look
+from motrix_workbench.panels.terminal.board import Board
 from motrix_workbench.panels.terminal.lines import Line, Span, bar, heading, padded, paragraph
 from motrix_workbench.panels.terminal.pane import Pane
 from motrix_workbench.panels.terminal.plots import PlotPane
-from motrix_workbench.panels.terminal.state import State
 from motrix_workbench.panels.terminal.text import number, without_common_stem
 
 FRAME_SETTING = "view.frame"
@@ -27,17 +27,17 @@ class _JacobianPane(Pane):
 
     @property
     def view(self) -> JacobianView | None:
-        views = self.state.frame.views.jacobian
-        return views[self.state.arm] if views else None
+        views = self.board.frame.views.jacobian
+        return views[self.board.arm] if views else None
 
 
 class Matrix(_JacobianPane):
     def draw(self, width: int, height: int) -> list[Line]:
-        state, view = self.state, self.view
-        lines = [heading("Jacobian", width, f"{state.settings.get(FRAME_SETTING)} frame")]
+        board, view = self.board, self.view
+        lines = [heading("Jacobian", width, f"{board.settings.get(FRAME_SETTING)} frame")]
         if view is None:
-            return lines + paragraph(state.layout.unavailable.get("jacobian", ""), width)
-        joints = without_common_stem(state.layout.arms[state.arm].joints)
+            return lines + paragraph(board.layout.unavailable.get("jacobian", ""), width)
+        joints = without_common_stem(board.layout.arms[board.arm].joints)
         size = min(max((width - 3) // len(joints), 4), 10)
         decimals = min(size - 4, 3)
         names = [
@@ -74,15 +74,15 @@ class SingularValues(_JacobianPane):
 class SingularValuesPlot(PlotPane):
     legend = False  # the bars above have the same colours
 
-    def __init__(self, state: State):
-        super().__init__(state, Plot("Singular values over time", ()))
+    def __init__(self, board: Board):
+        super().__init__(board, Plot("Singular values over time", ()))
 
     def topics(self) -> set[Topic]:
         return {"jacobian"}
 
     def draw(self, width: int, height: int) -> list[Line]:
-        suffix = self.state.layout.arms[self.state.arm].suffix
-        self.plot = Plot(self.plot.title, self.state.terms[f"jacobian.singular_values{suffix}"])
+        suffix = self.board.layout.arms[self.board.arm].suffix
+        self.plot = Plot(self.plot.title, self.board.terms[f"jacobian.singular_values{suffix}"])
         return super().draw(width, height)
 
 
@@ -91,7 +91,7 @@ class Conditioning(_JacobianPane):
         return {"jacobian", "check"}
 
     def draw(self, width: int, height: int) -> list[Line]:
-        view, check = self.view, self.state.frame.views.check
+        view, check = self.view, self.board.frame.views.check
         if view is None:
             return []
         figures = {

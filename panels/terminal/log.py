@@ -20,10 +20,10 @@ class Log(ListPane):
     _built_for = (-1, 0)
 
     def draw(self, width: int, height: int) -> list[Line]:
-        state = self.state
-        state.unread_errors = state.unread_repairs = 0
-        if self._built_for != (state.event_count, width):
-            self._built_for, self._text = (state.event_count, width), self._build(width - 2)
+        board = self.board
+        board.unread_errors = board.unread_repairs = 0
+        if self._built_for != (board.event_count, width):
+            self._built_for, self._text = (board.event_count, width), self._build(width - 2)
         following, self._end = self.position >= self._end, max(len(self._text) - height + 1, 0)
         if following:
             self.position = self._end
@@ -31,9 +31,9 @@ class Log(ListPane):
 
     def _build(self, width: int) -> list[Line]:
         lines: list[Line] = []
-        for repair in self.state.layout.repairs:
+        for repair in self.board.layout.repairs:
             lines += _stamped("repaired", paragraph(repair, width - _STAMP, look.TEXT), look.WARN)
-        for event in self.state.events:
+        for event in self.board.events:
             lines += _event_lines(event, width - _STAMP)
         return lines or [[Span("Nothing has happened yet.", look.MUTED)]]
 

@@ -6,7 +6,7 @@ from rich.style import Style
 from textual.color import Color
 from textual.theme import Theme
 
-from motrix_workbench.panels.web.palette import JOINTS
+from motrix_workbench.panels.colours import JOINTS
 
 # Near enough to grey that 256 colours, the usual number over SSH, keep them apart.
 BACKGROUND, RAISED, SELECTED = "#16181c", "#22252b", "#333842"
@@ -20,6 +20,7 @@ THEME = Theme("workbench", BLUE, foreground=WHITE, background=BACKGROUND, surfac
 TEXT, STRONG = Style(color=WHITE), Style(color=WHITE, bold=True)
 MUTED, FAINT = Style(color=GREY), Style(color=SLATE)
 ACCENT, GOOD, WARN, BAD = (Style(color=colour) for colour in (BLUE, GREEN, AMBER, RED))
+SEVERITIES = {"good": MUTED, "calm": MUTED, "warn": WARN, "bad": BAD}
 CURRENT = Style(color=BLUE, bold=True)
 CURSOR = Style(bgcolor=SELECTED, bold=True)  # 16 colours cannot tell the backgrounds apart
 

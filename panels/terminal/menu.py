@@ -1,6 +1,6 @@
 """A list that narrows as one types. The command palette and the signal picker are both this."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,18 +22,6 @@ class Entry:
 
 
 Search = Callable[[str], list[Entry]]
-
-
-def matching(entries: Iterable[Entry], query: str) -> list[Entry]:
-    """Those that hold every word; first those whose label does, and best in one piece."""
-    words = query.lower().replace(":", " ").split()
-
-    def holds(text: str) -> bool:
-        return all(word in text.lower() for word in words)
-
-    found = [entry for entry in entries if holds(f"{entry.label} {entry.hint}")]
-    phrase = " ".join(words)
-    return sorted(found, key=lambda e: (phrase not in e.label.lower(), not holds(e.label)))
 
 
 class Menu(ListPane):

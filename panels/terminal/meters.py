@@ -31,15 +31,15 @@ class Joints(Pane):
     fits_its_lines = True
 
     def draw(self, width: int, height: int) -> list[Line]:
-        state = self.state
-        arm, now = state.layout.arms[state.arm], state.frame.arms[state.arm]
-        roomy, reason = width >= _ROOMY, state.frame.reason
+        board = self.board
+        arm, now = board.layout.arms[board.arm], board.frame.arms[board.arm]
+        roomy, reason = width >= _ROOMY, board.frame.reason
         joints = arm.joints if roomy else without_common_stem(arm.joints)
         names = min(max(cell_len(printable(n)) for n in (*joints, "gripper")), width // 5)
         room = max(width - names - (41 if roomy else 17), 6)
         torque_bar = room * 2 // 5 | 1
         track = room - torque_bar
-        title = f"Joints of {arm.name}" if len(state.layout.arms) > 1 else "Joints"
+        title = f"Joints of {arm.name}" if len(board.layout.arms) > 1 else "Joints"
         lines = [heading(title, width, "position and torque")]
         for i, name in enumerate(joints):
             position, torque, limit = now.joint_pos[i], now.joint_torque[i], arm.torque_limit[i]
@@ -50,7 +50,7 @@ class Joints(Pane):
                 place = (position / math.tau + 0.5) % 1
             load = torque / limit if limit > 0 else 0.0
             colour = look.ink(look.joint_colour(i))
-            culprit = (reason.arm, reason.joint) == (state.arm, i)
+            culprit = (reason.arm, reason.joint) == (board.arm, i)
             units = ("rad", "N m") if arm.hinge[i] else ("m", "N")
             notes = (
                 f" {units[0]:3} {low:6.2f} ",
@@ -77,7 +77,7 @@ class Joints(Pane):
         return [*lines, self._tool(names)]
 
     def _tool(self, names: int) -> Line:
-        now = self.state.frame.arms[self.state.arm]
+        now = self.board.frame.arms[self.board.arm]
         line = [Span(padded("tool", names), look.MUTED)]
         for colour, value in zip(look.AXES.values(), now.tool_pose, strict=False):
             line.append(Span(f"{value:z7.3f}", look.ink(colour)))
@@ -94,16 +94,16 @@ class Reward(Pane):
     _scale = 1e-3  # the largest term so far, so that the bars do not rescale as they move
 
     def on_mount(self) -> None:
-        terms = max(len(self.state.reward_terms), 1)
+        terms = max(len(self.board.reward_terms), 1)
         self.styles.height = 1 + (
             math.ceil(terms / 2) if terms > 5 and self.has_class("compact") else terms
         )
 
     def draw(self, width: int, height: int) -> list[Line]:
-        state, names = self.state, self.state.reward_terms
+        board, names = self.board, self.board.reward_terms
         if not names:
             return [heading("Reward", width), [Span("This task has no reward.", look.MUTED)]]
-        values = state.values(names)
+        values = board.values(names)
         self._scale = max([self._scale, *(abs(v) for v in values if math.isfinite(v))])
         rows = max(height - 1, 1)
         columns = min(math.ceil(len(names) / rows), max(width // _LEAST_TERM, 1))
@@ -119,14 +119,14 @@ class Reward(Pane):
             lines[i % rows] += spread(term, [], size + 1)
         left_out = len(names) - rows * columns
         title = f"Reward ({left_out} more terms)" if left_out > 0 else "Reward"
-        return [heading(title, width, number(state.frame.reward)), *lines]
+        return [heading(title, width, number(board.frame.reward)), *lines]
 
 
 class Gamepad(Pane):
     fits_its_lines = True
 
     def draw(self, width: int, height: int) -> list[Line]:
-        pad = self.state.frame.pad
+        pad = self.board.frame.pad
         if pad is None:
             advice = "None. Plug one in here or at the browser's machine, or jog with the keys."
             return [heading("Gamepad", width), *paragraph(advice, width)]

@@ -5,9 +5,10 @@ from functools import partial
 
 from motrix_workbench.errors import InputError
 from motrix_workbench.loop.commands import SetController, SetDecider, Shove
-from motrix_workbench.panels.terminal.menu import Entry, matching
+from motrix_workbench.panels.choices import matching
+from motrix_workbench.panels.terminal.board import Board
+from motrix_workbench.panels.terminal.menu import Entry
 from motrix_workbench.panels.terminal.shortcuts import Shortcut
-from motrix_workbench.panels.terminal.state import State
 from motrix_workbench.panels.terminal.text import spelled
 from motrix_workbench.panels.terminal.tuning import allowed
 from motrix_workbench.settings import Tunable
@@ -16,15 +17,15 @@ PROMPT = "a command, or setting = value"
 
 
 def search(
-    state: State, shortcuts: Iterable[Shortcut], type_value: Callable[[str], None], query: str
+    board: Board, shortcuts: Iterable[Shortcut], type_value: Callable[[str], None], query: str
 ) -> list[Entry]:
     name, equals, text = (part.strip() for part in query.partition("="))
-    if equals and name in state.tunables:
-        return _assignments(state, state.tunables[name], text)
-    layout, send = state.layout, state.link.send
+    if equals and name in board.tunables:
+        return _assignments(board, board.tunables[name], text)
+    layout, send = board.layout, board.link.send
     entries = []
     for shortcut in shortcuts:
-        why = state.frame.refused.get(shortcut.action or "")
+        why = board.frame.refused.get(shortcut.action or "")
         run = None if why else shortcut.run
         entries.append(Entry(shortcut.label, why or shortcut.hint, run, shortcut.shown))
     for kind, options, command in (
@@ -38,18 +39,18 @@ def search(
             )
     entries += [Entry(f"Shove {body}", "", partial(send, Shove(body))) for body in layout.objects]
     entries += [
-        Entry(t.name, t.range.hint, partial(type_value, t.name), spelled(state.settings[t.name]))
+        Entry(t.name, t.range.hint, partial(type_value, t.name), spelled(board.settings[t.name]))
         for t in layout.tunables
     ]
     return matching(entries, name)
 
 
-def _assignments(state: State, tunable: Tunable, text: str) -> list[Entry]:
+def _assignments(board: Board, tunable: Tunable, text: str) -> list[Entry]:
     def assignment(value: bool | float | str) -> Entry:
         label = f"Set to {spelled(value)} {tunable.range.unit}"
-        return Entry(label, now, partial(state.set, tunable.name, value))
+        return Entry(label, now, partial(board.set, tunable.name, value))
 
-    now = f"now {spelled(state.settings[tunable.name])}"
+    now = f"now {spelled(board.settings[tunable.name])}"
     if isinstance(tunable.default, bool | str):
         options = tunable.range.choices or (True, False)
         return [assignment(option) for option in options if spelled(option).startswith(text)]

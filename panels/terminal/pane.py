@@ -8,8 +8,8 @@ from textual.widget import Widget
 
 from motrix_workbench.loop.commands import Topic
 from motrix_workbench.panels.terminal import look
+from motrix_workbench.panels.terminal.board import Board
 from motrix_workbench.panels.terminal.lines import Line, Span, cells, spread
-from motrix_workbench.panels.terminal.state import State
 from motrix_workbench.panels.terminal.text import printable
 
 
@@ -17,9 +17,9 @@ class Pane(Widget):
     ALLOW_SELECT = False
     fits_its_lines = False  # then `draw` sets the height, and the style sheet gives the first
 
-    def __init__(self, state: State, *, id: str | None = None, classes: str | None = None):
+    def __init__(self, board: Board, *, id: str | None = None, classes: str | None = None):
         super().__init__(id=id, classes=classes)
-        self.state = state
+        self.board = board
         self._width, self._paper = 0, look.TEXT
         self._lines: list[Line] = []
         self._rows: list[list[Segment]] = []

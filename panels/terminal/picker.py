@@ -1,35 +1,27 @@
-"""The signal picker's entries: ready-made plots, comparisons, whole terms and single signals."""
+"""The signal picker: a whole plot replaces the chosen one, and its parts are ticked on and off."""
 
 from functools import partial
 
 from motrix_workbench.loop.frames import Plot
-from motrix_workbench.panels.terminal.menu import Entry, matching
+from motrix_workbench.panels import choices
+from motrix_workbench.panels.terminal.menu import Entry
 from motrix_workbench.panels.terminal.plots import PlotPane
 
 PROMPT = "enter adds or removes, esc closes"
+_EMPTY = choices.PlotChoice("Empty plot", "clear it, and start afresh", (), True)
 
 
 def search(pane: PlotPane, query: str) -> list[Entry]:
-    layout, terms = pane.state.layout, pane.state.terms
-
-    def whole(plot: Plot, hint: str) -> Entry:
-        return Entry(plot.title, hint, partial(setattr, pane, "plot", plot))
-
-    def tick(label: str, hint: str, names: tuple[str, ...]) -> Entry:
-        ticked = set(names) <= set(pane.plot.signals)
-        return Entry(label, hint, partial(_toggle, pane, names, ticked), ticked=ticked)
-
-    entries = [whole(plot, "ready-made plot") for plot in layout.plots]
-    entries.append(whole(Plot("Empty plot", ()), "clear it, and start afresh"))
-    for term, names in terms.items():
-        group, _, rest = term.partition(".")
-        if group == "controller" and (truth := terms.get(f"privileged.{rest}")):
-            entries.append(whole(Plot(f"Compare {rest}", names + truth), "controller, privileged"))
-    for term, names in terms.items():
-        if len(names) > 1:
-            entries.append(tick(term, f"all {len(names)}", names))
-        entries += [tick(name, pane.state.signals[name].unit, (name,)) for name in names]
-    return matching(entries, query)
+    entries = []
+    for row in choices.plots(pane.board.layout, query) + choices.matching([_EMPTY], query):
+        if row.whole:
+            show = partial(setattr, pane, "plot", Plot(row.label, row.signals))
+            entries.append(Entry(row.label, row.hint, show))
+        else:
+            ticked = set(row.signals) <= set(pane.plot.signals)
+            toggle = partial(_toggle, pane, row.signals, ticked)
+            entries.append(Entry(row.label, row.hint, toggle, ticked=ticked))
+    return entries
 
 
 def _toggle(pane: PlotPane, names: tuple[str, ...], remove: bool) -> None:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from motrix_workbench.loop.frames import Frame
 from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.terminal.text import printable, ssh_line
+from motrix_workbench.panels.wording import words
 
 _POLL_SECONDS = 0.1
 _FIRST_STATUS_SECONDS = 2.0  # by then the real-time factor means something
@@ -26,7 +27,8 @@ def run(link: Link, url: str) -> None:
         closed = link.closed.wait(_POLL_SECONDS)
         events, count = link.events_since(count)
         for event in events:
-            _say(f"{event.time:8.2f} s  {'error: ' * (event.kind == 'error')}{event.text}")
+            label = "error: " if event.kind == "error" else ""
+            _say(f"{event.time:8.2f} s  {label}{event.text}")
             for line in event.detail.splitlines():
                 _say(f"{'':12}{line}")
         if time.monotonic() >= due and (status := _status(link.frame)) != reported:
@@ -35,15 +37,16 @@ def run(link: Link, url: str) -> None:
 
 
 def _status(frame: Frame) -> str:
+    said = words(frame)
     parts = (
         f"{frame.decider} through {frame.controller}",
         "paused" if frame.paused else f"{frame.real_time_factor:.2f}x real time",
         f"episode {frame.episode}",
         f"return {frame.episode_return:.2f}",
-        frame.driver and f"{frame.driver} drives",
+        said.driver,
         frame.recording and f"recording to {frame.recording}",
-        not frame.paused and frame.reason.cause != "none" and frame.reason.text,
-        frame.warning,
+        said.reason if said.severity in ("warn", "bad") else "",
+        said.warning,
     )
     return f"{frame.time:8.2f} s  " + ", ".join(part for part in parts if part)
 

@@ -11,10 +11,10 @@ from motrix_workbench.loop.commands import Topic
 from motrix_workbench.loop.frames import Plot
 from motrix_workbench.loop.history import History
 from motrix_workbench.panels.terminal import braille, look
+from motrix_workbench.panels.terminal.board import Board
 from motrix_workbench.panels.terminal.chart import GUTTER, Chart, Curves
 from motrix_workbench.panels.terminal.lines import Line, Span, cells, flowed, heading
 from motrix_workbench.panels.terminal.pane import Pane
-from motrix_workbench.panels.terminal.state import State
 from motrix_workbench.panels.terminal.text import number, printable
 from motrix_workbench.recording.moment import Signal
 
@@ -25,8 +25,8 @@ _AXIS_FROM_HEIGHT = 11
 class PlotPane(Pane):
     legend = True
 
-    def __init__(self, state: State, plot: Plot, classes: str | None = None):
-        super().__init__(state, classes=classes)
+    def __init__(self, board: Board, plot: Plot, classes: str | None = None):
+        super().__init__(board, classes=classes)
         self.plot = plot
         self.chosen = False  # the one that the keys and the picker change
         self._chart = Chart()
@@ -36,32 +36,32 @@ class PlotPane(Pane):
 
     def turn(self, by: int) -> None:
         """Show another of the ready-made plots."""
-        plots = self.state.layout.plots
+        plots = self.board.layout.plots
         at = plots.index(self.plot) + by if self.plot in plots else 0
         self.plot = plots[at % len(plots)]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        state, frame = self.state, self.state.frame
-        signals = [state.signals[name] for name in self.plot.signals if name in state.signals]
-        frozen = None if frame.scrubbing else state.frozen
-        moment, history, all_marks = frozen or (frame.time, state.link.history, state.link.marks)
-        note = f"frozen, {state.window:g} s" if frozen else f"{state.window:g} s"
+        board, frame = self.board, self.board.frame
+        signals = [board.signals[name] for name in self.plot.signals if name in board.signals]
+        frozen = None if frame.scrubbing else board.frozen
+        moment, history, all_marks = frozen or (frame.time, board.link.history, board.link.marks)
+        note = f"frozen, {board.window:g} s" if frozen else f"{board.window:g} s"
         title = heading(self.plot.title, width, note, look.CURRENT if self.chosen else look.STRONG)
         if not signals:
             return [title, [Span("No signals. Press / to choose some.", look.MUTED)]]
 
         names, colours = [signal.name for signal in signals], _colours(signals)
         most = max(height // 4, 1) if self.legend else 0
-        legend = _legend(signals, colours, state.values(names, frozen), width, most)
+        legend = _legend(signals, colours, board.values(names, frozen), width, most)
         self._chart.unit = signals[0].unit
-        end = min(state.present, moment + state.window / 2) if frame.scrubbing else moment
+        end = min(board.present, moment + board.window / 2) if frame.scrubbing else moment
         # Columns keep their place in time, so that a curve slides and does not shimmer.
         columns = 2 * max(width - GUTTER, 1)
-        pitch = state.window / columns
+        pitch = board.window / columns
         start = (end // pitch + 1 - columns) * pitch
 
         def read(history: History, names: Sequence[str]) -> tuple[Array, Array]:
-            dt = state.layout.ctrl_dt
+            dt = board.layout.ctrl_dt
             times, values = history.between(names, start - dt, end + dt / 2)
             return (times - start) / pitch, values
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from motrix_workbench.loop.commands import ACTIONS
-from motrix_workbench.panels.terminal.state import State
+from motrix_workbench.panels.terminal.board import Board
 from motrix_workbench.panels.terminal.tuning import stepped
 
 _KEY_SIGNS = {"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "esc"}
@@ -31,19 +31,19 @@ def shown_key(action: str) -> str:
     return _KEY_SIGNS.get(key, key)
 
 
-def run_shortcuts(state: State) -> list[Shortcut]:
+def run_shortcuts(board: Board) -> list[Shortcut]:
     shortcuts = []
     for name, action in ACTIONS.items():
         key = action.key or _OWN_KEYS.get(name)
-        send = partial(state.link.send, action.command)
+        send = partial(board.link.send, action.command)
         shortcuts.append(Shortcut((key,) if key else (), action.label, action.hint, send, name))
     return shortcuts
 
 
-def jog_shortcuts(state: State) -> list[Shortcut]:
+def jog_shortcuts(board: Board) -> list[Shortcut]:
     def scale(name: str, factor: float) -> None:
-        limits, value = state.tunables[name].range, float(state.setting(name)) * factor
-        state.set(name, min(max(float(f"{value:.3g}"), limits.low), limits.high))
+        limits, value = board.tunables[name].range, float(board.setting(name)) * factor
+        board.set(name, min(max(float(f"{value:.3g}"), limits.low), limits.high))
 
     speed, spin = partial(scale, "teleop.speed"), partial(scale, "teleop.spin")
     return [
@@ -52,19 +52,19 @@ def jog_shortcuts(state: State) -> list[Shortcut]:
         Shortcut((">",), "Larger turns", "Double teleop.spin", partial(spin, 2)),
         Shortcut(("<",), "Smaller turns", "Halve teleop.spin", partial(spin, 0.5)),
         Shortcut(
-            ("f",), "Jog frame", "World or tool axes", partial(turn, state, "teleop.frame", 1)
+            ("f",), "Jog frame", "World or tool axes", partial(turn, board, "teleop.frame", 1)
         ),
     ]
 
 
-def timeline_shortcuts(state: State) -> list[Shortcut]:
-    strides = {",.": state.layout.ctrl_dt, "[]": 0.2, "{}": 2.0}
+def timeline_shortcuts(board: Board) -> list[Shortcut]:
+    strides = {",.": board.layout.ctrl_dt, "[]": 0.2, "{}": 2.0}
     return [
-        Shortcut((key,), f"{way} {seconds:g} s", "", partial(state.scrub_by, sign * seconds))
+        Shortcut((key,), f"{way} {seconds:g} s", "", partial(board.scrub_by, sign * seconds))
         for keys, seconds in strides.items()
         for key, way, sign in zip(keys, ("Scrub back", "Scrub on"), (-1, 1), strict=True)
     ]
 
 
-def turn(state: State, name: str, by: int) -> None:
-    state.set(name, stepped(state.tunables[name], state.setting(name), by))
+def turn(board: Board, name: str, by: int) -> None:
+    board.set(name, stepped(board.tunables[name], board.setting(name), by))

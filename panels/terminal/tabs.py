@@ -10,14 +10,14 @@ from textual.containers import Horizontal, Vertical
 
 from motrix_workbench.loop.frames import Plot
 from motrix_workbench.panels.terminal import jacobian
+from motrix_workbench.panels.terminal.board import WINDOWS, Board
 from motrix_workbench.panels.terminal.help import Help, Sections
 from motrix_workbench.panels.terminal.log import Log
 from motrix_workbench.panels.terminal.meters import Gamepad, Joints, Reward
 from motrix_workbench.panels.terminal.pane import ListPane
 from motrix_workbench.panels.terminal.plots import PlotPane
 from motrix_workbench.panels.terminal.shortcuts import Shortcut, turn
-from motrix_workbench.panels.terminal.state import WINDOWS, State
-from motrix_workbench.panels.terminal.tuning import SettingList, Trials
+from motrix_workbench.panels.terminal.tuning import SettingList, TrialPane
 
 
 class Tab(Vertical):
@@ -25,9 +25,9 @@ class Tab(Vertical):
     hints: ClassVar[dict[str, str]] = {}  # its keys in a few words, for the bottom line
     scroller: ListPane | None = None  # takes the keys that move through a list
 
-    def __init__(self, state: State):
+    def __init__(self, board: Board):
         super().__init__(id=self.title)
-        self.state = state
+        self.board = board
 
     def shortcuts(self) -> list[Shortcut]:
         return []
@@ -37,20 +37,20 @@ class PlotsTab(Tab):
     title = "Plots"
     hints: ClassVar = {"/": "signals", "←→": "plot"}
 
-    def __init__(self, state: State):
-        super().__init__(state)
-        first, second = state.layout.plots[:2]
-        self.plots = [PlotPane(state, first), PlotPane(state, second)]
+    def __init__(self, board: Board):
+        super().__init__(board)
+        first, second = board.layout.plots[:2]
+        self.plots = [PlotPane(board, first), PlotPane(board, second)]
         self._choose(self.plots[0])
 
     def compose(self) -> ComposeResult:
         with Horizontal():
             yield Vertical(*self.plots)
             with Vertical(classes="wide side"):
-                yield Joints(self.state)
-                yield Reward(self.state, classes="compact")
-                yield Gamepad(self.state, classes="tall")
-                yield Log(self.state, classes="tall")
+                yield Joints(self.board)
+                yield Reward(self.board, classes="compact")
+                yield Gamepad(self.board, classes="tall")
+                yield Log(self.board, classes="tall")
 
     def shortcuts(self) -> list[Shortcut]:
         return [
@@ -74,17 +74,17 @@ class PlotsTab(Tab):
         self._choose(self.plots[self.plots.index(self.chosen) - 1])
 
     def _zoom(self, by: int) -> None:
-        at = WINDOWS.index(self.state.window) + by
-        self.state.window = WINDOWS[min(max(at, 0), len(WINDOWS) - 1)]
+        at = WINDOWS.index(self.board.window) + by
+        self.board.window = WINDOWS[min(max(at, 0), len(WINDOWS) - 1)]
 
 
 class ArmTab(Tab):
     title = "Arm"
 
     def compose(self) -> ComposeResult:
-        yield Joints(self.state)
-        yield Horizontal(Reward(self.state), Gamepad(self.state, classes="beside"), id="meters")
-        yield PlotPane(self.state, Plot("Reward terms", self.state.terms["reward"]), "tall")
+        yield Joints(self.board)
+        yield Horizontal(Reward(self.board), Gamepad(self.board, classes="beside"), id="meters")
+        yield PlotPane(self.board, Plot("Reward terms", self.board.terms["reward"]), "tall")
 
 
 class JacobianTab(Tab):
@@ -93,13 +93,13 @@ class JacobianTab(Tab):
 
     def compose(self) -> ComposeResult:
         with Horizontal(id="matrix"):
-            yield jacobian.Matrix(self.state)
-            yield jacobian.SingularValues(self.state, classes="beside")
-        yield jacobian.Conditioning(self.state)
-        yield jacobian.SingularValuesPlot(self.state)
+            yield jacobian.Matrix(self.board)
+            yield jacobian.SingularValues(self.board, classes="beside")
+        yield jacobian.Conditioning(self.board)
+        yield jacobian.SingularValuesPlot(self.board)
 
     def shortcuts(self) -> list[Shortcut]:
-        next_frame = partial(turn, self.state, jacobian.FRAME_SETTING, 1)
+        next_frame = partial(turn, self.board, jacobian.FRAME_SETTING, 1)
         return [Shortcut(("tab",), "Next frame of the matrix", "", next_frame)]
 
 
@@ -107,16 +107,16 @@ class SettingsTab(Tab):
     title = "Settings"
     hints: ClassVar = {"←→": "adjust", "enter": "type", "tab": "group", "l": "trial"}
 
-    def __init__(self, state: State, type_value: Callable[[str], None]):
-        super().__init__(state)
-        self.scroller = self._list = SettingList(state, type_value)
+    def __init__(self, board: Board, type_value: Callable[[str], None]):
+        super().__init__(board)
+        self.scroller = self._list = SettingList(board, type_value)
 
     def compose(self) -> ComposeResult:
         with Horizontal():
             yield self._list
             with Vertical(classes="beside"):
-                yield Trials(self.state)
-                yield PlotPane(self.state, self.state.layout.plots[1], "tall")
+                yield TrialPane(self.board)
+                yield PlotPane(self.board, self.board.layout.plots[1], "tall")
 
     def shortcuts(self) -> list[Shortcut]:
         return [
@@ -133,7 +133,7 @@ class LogTab(Tab):
     hints: ClassVar = {"↑↓": "scroll"}
 
     def compose(self) -> ComposeResult:
-        self.scroller = Log(self.state)
+        self.scroller = Log(self.board)
         yield self.scroller
 
 
@@ -141,9 +141,9 @@ class HelpTab(Tab):
     title = "Help"
     hints: ClassVar = {"↑↓": "scroll", "esc": "close"}
 
-    def __init__(self, state: State, sections: Callable[[], Sections]):
-        super().__init__(state)
-        self.scroller = self._help = Help(state, sections)
+    def __init__(self, board: Board, sections: Callable[[], Sections]):
+        super().__init__(board)
+        self.scroller = self._help = Help(board, sections)
 
     def compose(self) -> ComposeResult:
         yield self._help

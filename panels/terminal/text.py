@@ -12,7 +12,7 @@ def printable(text: str) -> str:
     """One line that a terminal can only show: line breaks become spaces, other controls go."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else " " * c.isspace() for c in text)
+    return "".join(c if c.isprintable() else " " for c in text if c.isprintable() or c.isspace())
 
 
 def number(value: float) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from motrix_workbench.panels.terminal import look
+from motrix_workbench.panels.terminal.board import Board
 from motrix_workbench.panels.terminal.chart import GUTTER, Chart, Curves, round_step
 from motrix_workbench.panels.terminal.lines import (
     Line,
@@ -16,7 +17,6 @@ from motrix_workbench.panels.terminal.lines import (
     spread,
 )
 from motrix_workbench.panels.terminal.pane import ListPane, Pane
-from motrix_workbench.panels.terminal.state import State
 from motrix_workbench.panels.terminal.text import number, spelled
 from motrix_workbench.settings import Tunable, Value
 
@@ -46,31 +46,31 @@ def allowed(tunable: Tunable) -> str:
 
 
 class SettingList(ListPane):
-    def __init__(self, state: State, type_value: Callable[[str], None]):
-        super().__init__(state)
+    def __init__(self, board: Board, type_value: Callable[[str], None]):
+        super().__init__(board)
         self._type_value = type_value
 
     @property
     def tunable(self) -> Tunable:
-        return self.state.layout.tunables[self.position]
+        return self.board.layout.tunables[self.position]
 
     def adjust(self, by: int) -> None:
         name = self.tunable.name
-        self.state.set(name, stepped(self.tunable, self.state.setting(name), by))
+        self.board.set(name, stepped(self.tunable, self.board.setting(name), by))
 
     def edit(self) -> None:
         self._type_value(self.tunable.name)
 
     def restore(self) -> None:
-        self.state.set(self.tunable.name, self.tunable.default)
+        self.board.set(self.tunable.name, self.tunable.default)
 
     def next_group(self) -> None:
-        groups = [tunable.name.partition(".")[0] for tunable in self.state.layout.tunables]
+        groups = [tunable.name.partition(".")[0] for tunable in self.board.layout.tunables]
         later = range(self.position, len(groups))
         self.move_to(next((i for i in later if groups[i] != groups[self.position]), 0))
 
     def draw(self, width: int, height: int) -> list[Line]:
-        tunables = self.state.layout.tunables
+        tunables = self.board.layout.tunables
         shown = self.rows_in_view(len(tunables), max(height - 1 - _HINT_ROWS, 1))
         names = min(max(len(tunable.name) for tunable in tunables), width - 17)
         rows = [self._row(i, names, width - 2) for i in shown]
@@ -82,8 +82,8 @@ class SettingList(ListPane):
         ]
 
     def _row(self, index: int, names: int, width: int) -> Line:
-        tunable = self.state.layout.tunables[index]
-        value, limits = self.state.settings[tunable.name], tunable.range
+        tunable = self.board.layout.tunables[index]
+        value, limits = self.board.settings[tunable.name], tunable.range
         style = look.TEXT if value == tunable.default else look.WARN
         group, dot, rest = padded(tunable.name, names).partition(".")
         line = [Span(group + dot, look.MUTED), Span(rest), Span(f" {spelled(value):>8} ", style)]
@@ -93,14 +93,14 @@ class SettingList(ListPane):
         return [span._replace(click=partial(self.move_to, index)) for span in line]
 
 
-class Trials(Pane):
+class TrialPane(Pane):
     """The last trial over the one before it."""
 
     def on_mount(self) -> None:
         self._chart = Chart()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        trials = self.state.frame.views.trials
+        trials = self.board.frame.views.trials
         if not trials:
             advice = "Press l for a step response, or L for a circle. Change a gain, and compare."
             return [heading("Trial", width), *paragraph(advice, width)]

@@ -12,12 +12,15 @@ from motrix_workbench.errors import InputError
 from motrix_workbench.loop.commands import Leave
 from motrix_workbench.loop.history import SECONDS, History
 from motrix_workbench.loop.link import Link
+from motrix_workbench.panels import choices
 from motrix_workbench.panels.web import messages
 from motrix_workbench.panels.web.audience import Audience, tab_name
-from motrix_workbench.panels.web.messages import Freeze, Isolate, Look, Show
+from motrix_workbench.panels.web.messages import Freeze, Isolate, Look, Search, Show
+from motrix_workbench.panels.wording import words
 from motrix_workbench.recording.moment import Event
 
 _PERIOD = 0.05  # s between updates
+_MOST_ROWS = 200
 
 
 class Feed:
@@ -28,6 +31,7 @@ class Feed:
         self._source = tab_name(client)
         self._signals: tuple[str, ...] = ()
         self._refusal: str | None = None
+        self._search: Search | None = None  # not answered yet
         self._sent: dict[str, bytes] = {}
         self._seen: dict[str, object] = {}
         self._event_count = 0
@@ -61,6 +65,8 @@ class Feed:
                 audience.overlays = audience.overlays - {overlay} | ({overlay} if on else set())
             case Freeze(frozen):
                 self._frozen = self._link.history.copy() if frozen else None
+            case Search():
+                self._search = request
             case Isolate(joint):
                 audience.joint = joint
             case _:
@@ -92,6 +98,7 @@ class Feed:
             sections["trials"] = frame.views.trials
         if self._is_new("frame", frame):
             sections |= messages.frame_sections(frame)
+        sections["words"] = words(frame)
         sections["scene"] = {"overlays": sorted(audience.overlays), "joint": audience.joint}
 
         encoded = {name: messages.encode(section) for name, section in sections.items()}
@@ -104,6 +111,9 @@ class Feed:
             self._refusal = None
         if events:
             update["events"] = events
+        if search := self._search:
+            rows = choices.plots(layout, search.query)[:_MOST_ROWS]
+            update["found"], self._search = {"query": search.query, "rows": rows}, None
         return update | self._samples()
 
     def _is_new(self, name: str, value: object) -> bool:

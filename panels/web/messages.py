@@ -1,7 +1,7 @@
 """The JSON that passes between the server and a tab's scripts."""
 
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
 import numpy as np
@@ -11,7 +11,7 @@ from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.loop import commands
 from motrix_workbench.loop.commands import ACTIONS, Command, Topic
 from motrix_workbench.loop.frames import Frame, Layout
-from motrix_workbench.panels.web import palette
+from motrix_workbench.panels import colours
 from motrix_workbench.panels.web.overlays import OVERLAYS
 
 MOST_SIGNALS = 400
@@ -49,22 +49,28 @@ class Freeze:
     frozen: bool
 
 
-Request = Command | Look | Show | Isolate | Freeze
+@dataclass(frozen=True)
+class Search:
+    among: Literal["plots"]
+    query: str
 
-_REQUESTS: dict[str, type[Request]] = {
+
+TabMessage = Command | Look | Show | Isolate | Freeze | Search
+
+_KINDS: dict[str, type[TabMessage]] = {
     kind.__name__: kind
-    for kind in (*Command.__subclasses__(), *commands.Input.__subclasses__(), *get_args(Request))
+    for kind in (*Command.__subclasses__(), *commands.Input.__subclasses__(), *get_args(TabMessage))
     if kind not in (Command, commands.Input, commands.Watch)
 }
 
 
-def decode(text: str | bytes, source: str) -> Request:
+def decode(text: str | bytes, source: str) -> TabMessage:
     """`{"do": class name, ...its fields}`. A tab cannot choose its own `source`."""
     try:
         fields = msgspec.json.decode(text, type=dict[str, Any])
-        if (name := str(fields.get("do"))) not in _REQUESTS:
-            raise unknown("command", name, _REQUESTS)
-        return msgspec.convert(fields | {"source": source}, _REQUESTS[name])
+        if (name := str(fields.get("do"))) not in _KINDS:
+            raise unknown("command", name, _KINDS)
+        return msgspec.convert(fields | {"source": source}, _KINDS[name])
     except msgspec.DecodeError as error:
         raise InputError(f"the page sent a bad value: {error}") from None
 
@@ -83,7 +89,7 @@ def layout_section(layout: Layout, source: str) -> dict[str, object]:
     return _without(layout, "visuals", "links", "signals", "plots") | {
         "source": source,
         "tunables": [vars(t) | {"whole": type(t.default) is int} for t in layout.tunables],
-        "joint_colours": palette.JOINTS,
+        "joint_colours": colours.JOINTS,
         "overlays": {name: _without(overlay, "draw") for name, overlay in OVERLAYS.items()},
         "actions": {
             name: vars(action)
@@ -99,11 +105,8 @@ def frame_sections(frame: Frame) -> dict[str, object]:
     return {
         "clock": _only(frame, "time timeline real_time_factor episode episode_time episode_return"),
         "mode": _only(
-            frame,
-            "decider controller loading driver takeover paused success warning scrubbing recording"
-            " refused",
+            frame, "decider controller loading paused success scrubbing recording refused"
         ),
-        "reason": _only(frame.reason, "cause text"),
         "arms": [_only(arm, "joint_pos joint_torque limit_nearness grip") for arm in frame.arms],
         "pad": frame.pad,
         "jacobian": [
@@ -111,7 +114,6 @@ def frame_sections(frame: Frame) -> dict[str, object]:
             for view in views.jacobian or ()
         ],
         "check": views.check,
-        "plan": views.plan and _only(views.plan, "age rate samples"),
         "slice": views.reachability and views.reachability.progress,
     }
 

@@ -11,8 +11,8 @@ from motrix_workbench.diagnostics.views import JacobianView
 from motrix_workbench.loop.commands import Topic
 from motrix_workbench.loop.frames import Frame, Layout
 from motrix_workbench.loop.history import History
-from motrix_workbench.panels.web import palette
-from motrix_workbench.panels.web.palette import Colour
+from motrix_workbench.panels import colours
+from motrix_workbench.panels.colours import Colour
 from motrix_workbench.panels.web.sketch import CIRCLE, Sketch
 
 # How long a unit of each quantity is drawn; all but the first in units of the arm's reach.
@@ -57,21 +57,21 @@ def axes(sketch: Sketch, now: Subject) -> None:
         joints = now.joints(view)
         half = 0.16 * now.reach * view.joint_axes[joints]
         starts = view.joint_origins[joints] - half
-        sketch.arrows(f"axes_{arm}", starts, 2 * half, palette.of_joints(joints))
+        sketch.arrows(f"axes_{arm}", starts, 2 * half, colours.of_joints(joints))
 
 
 def columns(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         joints = now.joints(view)
         linear = SECONDS * view.world[:3, joints].T
-        sketch.arrows(f"columns_{arm}", view.tool_pos, linear, palette.of_joints(joints))
+        sketch.arrows(f"columns_{arm}", view.tool_pos, linear, colours.of_joints(joints))
 
 
 def angular_columns(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         joints = now.joints(view)
         angular = PER_RAD_S * now.reach * view.world[3:, joints].T
-        sketch.arrows(f"angular_{arm}", view.tool_pos, angular, palette.of_joints(joints))
+        sketch.arrows(f"angular_{arm}", view.tool_pos, angular, colours.of_joints(joints))
 
 
 def ellipsoid(kind: str, colour: Colour, scale: Callable[[float], float]) -> "Drawing":
@@ -87,26 +87,26 @@ def ellipsoid(kind: str, colour: Colour, scale: Callable[[float], float]) -> "Dr
 def weakest(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         both_ways = 0.2 * now.reach * np.stack([view.weakest[:3], -view.weakest[:3]])
-        sketch.arrows(f"weakest_{arm}", view.tool_pos, both_ways, palette.RED)
+        sketch.arrows(f"weakest_{arm}", view.tool_pos, both_ways, colours.RED)
         ring = _rings(view.tool_pos[None], 0.1 * now.reach * view.weakest[None, 3:])
-        sketch.paths(f"weakest_turn_{arm}", ring, palette.RED)
+        sketch.paths(f"weakest_turn_{arm}", ring, colours.RED)
 
 
 def twists(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         pair = np.stack([view.commanded_twist, view.achieved_twist])
-        colours = np.array([palette.YELLOW, palette.GREEN])
-        sketch.arrows(f"twists_{arm}", view.tool_pos, SECONDS * pair[:, :3], colours)
+        tints = np.array([colours.YELLOW, colours.GREEN])
+        sketch.arrows(f"twists_{arm}", view.tool_pos, SECONDS * pair[:, :3], tints)
         rings = _rings(view.tool_pos[None], PER_RAD_S * now.reach * pair[:, 3:])
-        sketch.paths(f"turns_{arm}", rings, colours[:, None])
+        sketch.paths(f"turns_{arm}", rings, tints[:, None])
 
 
 def limits(sketch: Sketch, now: Subject) -> None:
     for arm, view in now.jacobians():
         nearness = now.frame.arms[arm].limit_nearness
-        colours = palette.ramp(nearness, palette.GREEN, palette.YELLOW, palette.RED)
+        tints = colours.ramp(nearness, colours.GREEN, colours.YELLOW, colours.RED)
         rings = _rings(view.joint_origins, 0.11 * now.reach * view.joint_axes)
-        sketch.paths(f"limits_{arm}", rings, colours[:, None], 3)
+        sketch.paths(f"limits_{arm}", rings, tints[:, None], 3)
 
 
 def frames(sketch: Sketch, now: Subject) -> None:
@@ -117,30 +117,30 @@ def frames(sketch: Sketch, now: Subject) -> None:
 def trail(sketch: Sketch, now: Subject) -> None:
     points = now.tool_paths(now.history, now.frame.time - _TRAIL_SECONDS, now.frame.time)
     fade = np.linspace(0, 1, points.shape[1])
-    sketch.paths("trail", points, palette.ramp(fade, (90, 80, 80), palette.ORANGE), 2.5)
+    sketch.paths("trail", points, colours.ramp(fade, (90, 80, 80), colours.ORANGE), 2.5)
 
 
 def contacts(sketch: Sketch, now: Subject) -> None:
     if (view := now.frame.views.contacts) and len(view.points):
         roots = view.forces / np.sqrt(np.linalg.norm(view.forces, axis=1, keepdims=True) + 1e-9)
-        sketch.arrows("forces", view.points, PER_ROOT_NEWTON * now.reach * roots, palette.PINK)
+        sketch.arrows("forces", view.points, PER_ROOT_NEWTON * now.reach * roots, colours.PINK)
         star = 0.008 * now.reach * np.stack([-np.eye(3), np.eye(3)], axis=1)
-        sketch.paths("contacts", view.points[:, None, None] + star, palette.PINK, 3)
+        sketch.paths("contacts", view.points[:, None, None] + star, colours.PINK, 3)
 
 
 def reachability(sketch: Sketch, now: Subject) -> None:
     if view := now.frame.views.reachability:
         quality = np.nan_to_num(view.quality)
-        stops = palette.RED, palette.YELLOW, palette.GREEN, palette.CYAN
-        colours = palette.ramp(quality / max(quality.max(), 1e-6), *stops)
+        stops = colours.RED, colours.YELLOW, colours.GREEN, colours.CYAN
+        tints = colours.ramp(quality / max(quality.max(), 1e-6), *stops)
         opacity = np.where(np.isnan(view.quality), 0, 140).astype(np.uint8)
-        sketch.image("slice", np.dstack([colours, opacity]), view.pose, view.size)
+        sketch.image("slice", np.dstack([tints, opacity]), view.pose, view.size)
 
 
 def plan(sketch: Sketch, now: Subject) -> None:
     if view := now.frame.views.plan:
         sketch.paths("candidates", _thinned(view.candidates[:8], 5), (150, 130, 200), 1.2)
-        sketch.paths("plan", _thinned(view.best, 10), palette.VIOLET, 4)
+        sketch.paths("plan", _thinned(view.best, 10), colours.VIOLET, 4)
 
 
 def essentials(sketch: Sketch, now: Subject) -> None:
@@ -148,15 +148,15 @@ def essentials(sketch: Sketch, now: Subject) -> None:
     frame = now.frame
     if frame.goal_pos is not None:
         radius = max(now.layout.goal_radius or 0, 0.015 * now.reach)
-        sketch.ball("goal", frame.goal_pos, radius, palette.GREEN, 0.8 if frame.success else 0.45)
+        sketch.ball("goal", frame.goal_pos, radius, colours.GREEN, 0.8 if frame.success else 0.45)
         # The ball may be inside the hand, and the ring is wider.
-        sketch.paths("goal_ring", frame.goal_pos + 0.08 * now.reach * CIRCLE, palette.GREEN, 1.5)
+        sketch.paths("goal_ring", frame.goal_pos + 0.08 * now.reach * CIRCLE, colours.GREEN, 1.5)
     if frame.reason.point is not None:
-        sketch.ball("culprit", frame.reason.point, 0.11 * now.reach, palette.RED, 0.3)
+        sketch.ball("culprit", frame.reason.point, 0.11 * now.reach, colours.RED, 0.3)
     if branch := now.history.abandoned:
         times, _ = branch.between([], -np.inf, np.inf)
         if len(times) and frame.time < times[0] + _ABANDONED_SECONDS:
-            sketch.paths("abandoned", now.tool_paths(branch, -np.inf, np.inf), palette.FAINT, 1.5)
+            sketch.paths("abandoned", now.tool_paths(branch, -np.inf, np.inf), colours.FAINT, 1.5)
 
 
 def _thinned(paths: Array, most: int) -> Array:
@@ -199,25 +199,25 @@ OVERLAYS = {
     "translation": _jacobian(
         "Velocity ellipsoid",
         "Tool velocities at unit joint speed: thin where the arm is slow",
-        palette.CYAN,
-        ellipsoid("translation", palette.CYAN, lambda reach: SECONDS),
+        colours.CYAN,
+        ellipsoid("translation", colours.CYAN, lambda reach: SECONDS),
     ),
     "rotation": _jacobian(
         "Rotation ellipsoid",
         "Angular velocities at unit joint speed",
-        palette.VIOLET,
-        ellipsoid("rotation", palette.VIOLET, lambda reach: PER_RAD_S * reach),
+        colours.VIOLET,
+        ellipsoid("rotation", colours.VIOLET, lambda reach: PER_RAD_S * reach),
     ),
     "force": _jacobian(
         "Force ellipsoid",
         "Tool forces at unit joint torque: long where the arm is strong",
-        palette.ORANGE,
-        ellipsoid("force", palette.ORANGE, lambda reach: PER_NEWTON_PER_TORQUE * reach**2),
+        colours.ORANGE,
+        ellipsoid("force", colours.ORANGE, lambda reach: PER_NEWTON_PER_TORQUE * reach**2),
     ),
     "weakest": _jacobian(
         "Weakest direction",
         "The hardest motion: arrows for its linear part, a ring for its turn",
-        palette.RED,
+        colours.RED,
         weakest,
     ),
     "twists": _jacobian(
@@ -228,29 +228,29 @@ OVERLAYS = {
         "jacobian",
         "Null-space ghost",
         "How the arm can move while the tool stays still",
-        palette.CYAN,
+        colours.CYAN,
         "null_space",
     ),
     "belief": Overlay(
         "faults",
         "Ghost of the controller's belief",
         "Where the controller believes the arm is",
-        palette.YELLOW,
+        colours.YELLOW,
         "belief",
     ),
     "frames": Overlay("scene", "Frames", "The axes of the world, links and tool", draw=frames),
     "trail": Overlay(
-        "scene", "Tool trail", f"The last {_TRAIL_SECONDS} s", palette.ORANGE, draw=trail
+        "scene", "Tool trail", f"The last {_TRAIL_SECONDS} s", colours.ORANGE, draw=trail
     ),
     "contacts": Overlay(
         "scene",
         "Contacts",
         "Points, and forces as long as their square root",
-        palette.PINK,
+        colours.PINK,
         "contacts",
         contacts,
     ),
-    "collision": Overlay("scene", "Collision shapes", "What the physics sees", palette.GREEN),
+    "collision": Overlay("scene", "Collision shapes", "What the physics sees", colours.GREEN),
     "limits": Overlay(
         "scene", "Joint limits", "Rings that turn red near a limit", None, "jacobian", limits
     ),
@@ -258,7 +258,7 @@ OVERLAYS = {
         "scene",
         "MPC preview",
         "The planner's candidate and best paths, while someone else drives",
-        palette.VIOLET,
+        colours.VIOLET,
         "plan",
         plan,
     ),

@@ -11,7 +11,7 @@ from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.web import mesh_cache, stage
 from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.feed import Feed
-from motrix_workbench.panels.web.scene import Scene
+from motrix_workbench.panels.web.scene_view import SceneView
 from motrix_workbench.panels.web.server import Server
 
 _IDLE_PERIOD = 0.1  # s between looks at the audience while no frame comes
@@ -53,7 +53,7 @@ class Page:
         except WorkbenchError:
             return  # whoever made the link reports why it did not start
         link, audience = self._link, self._audience
-        scene = Scene(self._server.viser, link, audience)
+        scene = SceneView(self._server.viser, link, audience)
         frame, watched = link.frame, Watch("page", frozenset())
         while not self._closing.is_set() and not link.closed.is_set():
             topics = scene.topics(frame) | audience.topics() if audience.clients else frozenset()

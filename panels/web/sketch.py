@@ -10,8 +10,8 @@ import viser
 from viser.transforms import SO3
 
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.panels.colours import Colour
 from motrix_workbench.panels.web.figure import place, rounded
-from motrix_workbench.panels.web.palette import Colour
 
 _TURN = np.linspace(0, 2 * np.pi, 41)
 CIRCLE = np.stack([np.cos(_TURN), np.sin(_TURN), 0 * _TURN], axis=1)

@@ -120,8 +120,8 @@ def test_a_gain_changes_both_ways_between_the_panels(link):
         await user.until(lambda: re.search(r"ik\.gain +12\.5", user.screen))
         await user.press("backspace", "plus", "f")
         await user.sees("tool")
-        assert link.settings["ik.gain"] == user.app.state.tunables["ik.gain"].default
-        assert link.settings["teleop.speed"] == 2 * user.app.state.tunables["teleop.speed"].default
+        assert link.settings["ik.gain"] == user.app.board.tunables["ik.gain"].default
+        assert link.settings["teleop.speed"] == 2 * user.app.board.tunables["teleop.speed"].default
 
     use(link, script)
 
@@ -175,7 +175,7 @@ def test_pause_step_scrub_and_go_on(link):
         await user.sees("-0.40 s", "go on from here")
         await user.press("escape")
         await user.until(lambda: not link.frame.scrubbing)
-        await user.pilot.click("Timeline", offset=(30, 0))
+        await user.pilot.click("TimelineBar", offset=(30, 0))
         await user.until(lambda: link.frame.scrubbing and link.frame.time < now)
         await user.press("b")
         await user.until(lambda: link.history.abandoned and not link.frame.paused)
@@ -188,7 +188,7 @@ def test_pause_step_scrub_and_go_on(link):
 def test_a_paused_screen_is_not_repainted(link, monkeypatch):
     async def script(user):
         await user.press("space")
-        await user.until(lambda: "paused" in user.screen and user.app.state.news is None)
+        await user.until(lambda: "paused" in user.screen and user.app.board.news is None)
         await user.pilot.pause()
         painted = []
         monkeypatch.setattr(user.app, "_display", lambda *update: painted.append(update))
@@ -197,7 +197,7 @@ def test_a_paused_screen_is_not_repainted(link, monkeypatch):
         await user.press("space")
         await user.until(lambda: painted)
 
-    monkeypatch.setattr("motrix_workbench.panels.terminal.state._NEWS_SECONDS", 0)
+    monkeypatch.setattr("motrix_workbench.panels.terminal.board._NEWS_SECONDS", 0)
     use(link, script)
 
 

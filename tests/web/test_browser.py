@@ -250,7 +250,7 @@ def test_nothing_moves_under_a_pointer_on_the_timeline(tab, link):
     assert abs(link.frame.time - before) < 0.021 + 2 * (end - start) / box["width"]
 
 
-@pytest.mark.parametrize("node", ["goal"])
+@pytest.mark.parametrize("node", ["arrows_0", "goal"])
 def test_a_reset_in_a_drag_is_not_undone_by_letting_go(tab, link, node):
     link.send(commands.MoveGoal(ASIDE))
     home, episode, reach = tool(link)[:3], link.frame.episode, link.layout.arms[0].reach
@@ -274,7 +274,7 @@ def test_a_gamepad_moves_the_tool_until_its_tab_closes(tab, link):
     until(lambda: link.frame.arms[0].grip < 0.9)
     tab.page.evaluate("pad.buttons[7].value = 0; pad.axes[0] = -1")  # left stick left
     until(lambda: target(link)[1] > start[1] + 0.01)
-    tab.page.get_by_text("this tab drives").wait_for()
+    tab.page.get_by_text(tab.state("state.layout.source") + " drives").wait_for()
     tab.page.close()
     until(lambda: link.frame.pad is None)
     link.send(commands.Set("loop.speed", 1.0))

@@ -132,7 +132,7 @@ def test_only_what_is_looked_at_is_computed(link, page):
 
 def test_the_planners_paths_are_drawn_while_it_drives(wire, link):
     wire.ask("SetDecider", name="mpc")
-    until(lambda: wire.nodes["/overlays/candidates"].get("visible") and wire.state["plan"])
+    until(lambda: wire.nodes["/overlays/candidates"].get("visible") and wire.state["words"]["plan"])
     wire.ask("Pause", paused=True)
     best = wire.nodes["/overlays/plan"]
     until(lambda: np.allclose(best["points"][-3:], link.frame.views.plan.best[-1]))
@@ -198,7 +198,7 @@ def test_one_tab_drives_and_stops_when_it_goes(wire, link, page):
     with closing(Wire(page.url)) as other:
         other.gizmo("DragStart")
         other.gizmo("Update", position=(0.45, 3.0, 0.25), wxyz=(0.0, 0.0, 1.0, 0.0))
-        until(lambda: wire.state["mode"]["driver"] == other.state["layout"]["source"])
+        until(lambda: wire.state["words"]["driver"] == other.state["layout"]["source"] + " drives")
     until(lambda: link.frame.driver is None)
     stopped = link.frame.arms[0].target_pose
     run_for(link, 0.3)
@@ -226,3 +226,14 @@ def test_no_gizmo_shows_before_it_is_in_place(link, monkeypatch):
             until(lambda: wire.nodes["/gizmos/arrows_0"].get("visible"))
             at = wire.nodes["/gizmos/arrows_0"]["position"]
             np.testing.assert_allclose(at, link.frame.arms[0].target_pose[:3], atol=1e-3)
+
+
+def test_a_search_puts_names_in_one_piece_first_and_compares_all_three_groups(wire):
+    def found(query):
+        wire.ask("Search", among="plots", query=query)
+        until(lambda: wire.state.get("found", {}).get("query") == query)
+        return wire.state["found"]["rows"]
+
+    assert found("joint torque")[0]["label"] == "Joint torques"
+    groups = [name.partition(".")[0] for name in found("compare ee_pos")[0]["signals"]]
+    assert groups[::3] == ["privileged", "controller", "difference"]

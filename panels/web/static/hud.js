@@ -1,54 +1,34 @@
 // What floats over the scene. It comes and goes there, so the scene and the bars keep their size.
 
 import { actionButton } from "./controls.js";
-import { el, number, setText } from "./dom.js";
+import { el, setText } from "./dom.js";
 import { notices } from "./log.js";
 import { on, state } from "./store.js";
 
-const CALM_CAUSES = ["none", "no_input", "paused"];
-
-function whoDrives() {
-  const { source } = state.layout;
-  const driver = el("span.chip.driver", {
-    title: `One device drives at a time. This is ${source}.`,
+/** An element that shows one of the server's `Words`, and is hidden while that is empty. */
+function saying(name, selector, title = "") {
+  const node = el(selector, { title });
+  on("words", (words) => {
+    setText(node, words[name]);
+    node.hidden = !words[name];
   });
-  on("mode", (mode) => {
-    const who = mode.driver === source ? "this tab" : mode.driver;
-    driver.hidden = !who;
-    setText(driver, mode.takeover ? `${who} overrides ${mode.decider}` : `${who} drives`);
-  });
-  return driver;
+  return node;
 }
 
 function statusLine() {
-  const text = el("span.reason", { title: "Why the arm is not moving, if it is not" });
-  const [warning, pad, plan] = [el("span.warning"), el("span.warning"), el("span.plan")];
   const success = el("span.chip.good", "success");
   const line = el(
     ".status",
     { role: "status" },
     el("i"),
-    text,
-    warning,
-    pad,
+    saying("reason", "span.reason", "Why the arm is not moving, if it is not"),
+    saying("warning", "span.warning"),
     el(".gap"),
-    plan,
+    saying("plan", "span.plan"),
     success,
   );
-  on("reason", ({ cause, text: reason }) => {
-    setText(text, reason);
-    line.dataset.cause = cause;
-    line.classList.toggle("alert", !CALM_CAUSES.includes(cause));
-  });
-  on("mode", (mode) => {
-    setText(warning, mode.loading ? `loading ${mode.loading}…` : mode.warning);
-    success.hidden = !mode.success;
-  });
-  on("pad", (frame) => setText(pad, frame?.note ?? ""));
-  on("plan", (view) => {
-    const age = view && `plan ${(1000 * view.age).toFixed(0)} ms old`;
-    setText(plan, view ? `${age} · ${number(view.rate, 2)} Hz · ${view.samples} tried` : "");
-  });
+  on("words", ({ severity }) => (line.dataset.severity = severity));
+  on("mode", (mode) => (success.hidden = !mode.success));
   return line;
 }
 
@@ -63,5 +43,7 @@ function nextSteps() {
 }
 
 export function overScene() {
-  return el(".hud", notices(), el(".gap"), el(".edge", nextSteps(), whoDrives()), statusLine());
+  const hint = `One device drives at a time. This is ${state.layout.source}.`;
+  const driver = saying("driver", "span.chip", hint);
+  return el(".hud", notices(), el(".gap"), el(".edge", nextSteps(), driver), statusLine());
 }

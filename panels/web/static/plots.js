@@ -1,7 +1,7 @@
 // The dock of plots on the right.
 
 import { el, icon, iconButton, listen } from "./dom.js";
-import { pickSignals } from "./picker.js";
+import { pick } from "./picker.js";
 import { Plot, TAKEOVER, keepPlotsDrawn } from "./plot.js";
 import { collectSamples } from "./samples.js";
 import { need, on, publish, send, state } from "./store.js";
@@ -9,6 +9,11 @@ import { need, on, publish, send, state } from "./store.js";
 const WINDOWS = [2, 5, 10, 30, 60, 120]; // s
 const cards = new Map(); // from each plot to what was picked for it
 const list = el(".cards");
+
+const pickSignals = (picked) =>
+  pick("plots", "Search signals: torque, ee_pos.z, reward…", ({ label, signals }) =>
+    picked({ title: label, signals }),
+  );
 
 /** A ready-made plot follows the catalog, which changes with the controller. */
 function resolve({ title, signals: names }) {
@@ -28,8 +33,8 @@ function refresh() {
   need("plots", { signals: [TAKEOVER, ...names], topics });
 }
 
-function addPlot(pick) {
-  const picks = [pick];
+function addPlot(first) {
+  const picks = [first];
   const more = (other) => {
     picks.push(other);
     refresh();
@@ -40,7 +45,7 @@ function addPlot(pick) {
     refresh();
   };
   const plot = new Plot(
-    pick.title,
+    first.title,
     iconButton("plus", "Add signals to this plot", () => pickSignals(more)),
     iconButton("close", "Remove this plot", remove),
   );

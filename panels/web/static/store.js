@@ -1,14 +1,19 @@
 // What the server last said, by section (see messages.py), and the way to ask things of it.
 
 export const state = {};
-const listeners = [];
+const NEWS = ["events", "found", "history", "samples"]; // sections that are told once, and not kept
+const listeners = new Set();
 let socket;
 
-/** Call `listener` now if the first section is known, and whenever one of `sections` changes. */
+/**
+ * Call `listener` now if the first section is known, and whenever one of `sections` changes.
+ * Returns a function that ends this.
+ */
 export function on(sections, listener) {
-  const names = sections.split(" ");
-  listeners.push({ names, listener });
-  if (names[0] in state) listener(state[names[0]]);
+  const entry = { names: sections.split(" "), listener };
+  listeners.add(entry);
+  if (entry.names[0] in state) listener(state[entry.names[0]]);
+  return () => listeners.delete(entry);
 }
 
 export function publish(update) {
@@ -16,6 +21,7 @@ export function publish(update) {
   for (const { names, listener } of [...listeners]) {
     if (names[0] in state && names.some((name) => name in update)) listener(state[names[0]]);
   }
+  for (const name of NEWS) if (name in update) delete state[name];
 }
 
 export function send(name, fields = {}) {

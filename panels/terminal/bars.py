@@ -9,15 +9,14 @@ from textual import events
 
 from motrix_workbench.loop.commands import Pause, SetController, SetDecider, Topic
 from motrix_workbench.panels.terminal import look
+from motrix_workbench.panels.terminal.board import Board
 from motrix_workbench.panels.terminal.lines import Line, Span, cells, flowed, padded, spread
 from motrix_workbench.panels.terminal.log import EVENT_STYLES
 from motrix_workbench.panels.terminal.pane import Pane
-from motrix_workbench.panels.terminal.state import State
 from motrix_workbench.panels.terminal.text import spelled
 
 _PLANNER = "mpc"
 _ROOMY = 120  # cells from which every decider and controller is listed
-_HARMLESS = ("none", "paused", "no_input")
 _GAP = Span("  ")
 
 
@@ -26,21 +25,20 @@ def _short(name: str) -> str:
     return padded(Path(name).name, 20).rstrip()
 
 
-class Status(Pane):
+class TopBar(Pane):
     def topics(self) -> set[Topic]:
-        return {"plan"} if self.state.frame.decider == _PLANNER else set()
+        return {"plan"} if self.board.frame.decider == _PLANNER else set()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        frame, layout = self.state.frame, self.state.layout
+        frame, layout = self.board.frame, self.board.layout
         roomy = width >= _ROOMY
         left = [Span(_short(layout.env), look.STRONG), _GAP]
-        left += [Span(_short(layout.robot), look.MUTED), _GAP, _GAP] * roomy
+        if roomy:
+            left += [Span(_short(layout.robot), look.MUTED), _GAP, _GAP]
         left += self._switch(layout.deciders, frame.decider, SetDecider, roomy)
         left.append(Span(" › ", look.MUTED))
         left += self._switch(layout.controllers, frame.controller, SetController, roomy)
-        cause = frame.reason.cause
-        style = look.MUTED if cause in _HARMLESS else look.BAD if cause == "diverged" else look.WARN
-        reason = [Span(frame.reason.text, style)]
+        reason = [Span(self.board.words.reason, look.SEVERITIES[self.board.words.severity])]
         return [spread(left, self._progress(), width), spread(reason, self._who(), width)]
 
     def _switch(
@@ -50,13 +48,13 @@ class Status(Pane):
         command: type[SetDecider | SetController],
         roomy: bool,
     ) -> Line:
-        state = self.state
+        board = self.board
         if not roomy:
-            return [Span(_short(current), look.CURRENT, partial(state.link.send, command()))]
+            return [Span(_short(current), look.CURRENT, partial(board.link.send, command()))]
         line = []
         for name in names:
-            idle = look.FAINT if name in state.layout.unavailable else look.MUTED
-            choose = partial(state.link.send, command(name))
+            idle = look.FAINT if name in board.layout.unavailable else look.MUTED
+            choose = partial(board.link.send, command(name))
             line += [
                 Span(_short(name), look.CURRENT if name == current else idle, choose),
                 Span(" "),
@@ -64,64 +62,62 @@ class Status(Pane):
         return line[:-1]
 
     def _progress(self) -> Line:
-        frame = self.state.frame
+        frame = self.board.frame
         pace = Span(f"▶ {frame.real_time_factor:.2f}×", look.GOOD)
         if frame.paused:
             pace = Span("‖ paused", look.WARN)
+        success = [Span("✓ success", look.GOOD), _GAP] if frame.success else []
         return [
-            *[Span("✓ success", look.GOOD), _GAP] * frame.success,
+            *success,
             Span("episode ", look.MUTED),
             Span(f"{frame.episode} {frame.episode_time:5.1f} s"),
             Span("  return ", look.MUTED),
             Span(f"{frame.episode_return:z6.1f}"),
             _GAP,
-            pace._replace(click=partial(self.state.link.send, Pause())),
+            pace._replace(click=partial(self.board.link.send, Pause())),
         ]
 
     def _who(self) -> Line:
-        frame, line = self.state.frame, []
-        if frame.loading:
-            line += [_GAP, Span(f"loading {_short(frame.loading)}…", look.WARN)]
-        if plan := frame.views.plan:
-            pace = f"{plan.rate:2.0f} Hz × {plan.samples}"
-            line += [_GAP, Span(f"plan {plan.age * 1e3:3.0f} ms old, {pace}")]
-        if frame.driver:
-            verb, style = ("takes over", look.WARN) if frame.takeover else ("drives", look.ACCENT)
-            line += [_GAP, Span(f"◆ {frame.driver} {verb}", style)]
+        words, line = self.board.words, []
+        if words.plan:
+            line += [_GAP, Span(words.plan)]
+        if words.driver:
+            style = look.WARN if self.board.frame.takeover else look.ACCENT
+            line += [_GAP, Span(f"◆ {words.driver}", style)]
         return line
 
 
 class TabBar(Pane):
-    def __init__(self, state: State, titles: list[str], show: Callable[[str], None]):
-        super().__init__(state)
+    def __init__(self, board: Board, titles: list[str], show: Callable[[str], None]):
+        super().__init__(board)
         self._titles, self._show = titles, show
 
     def draw(self, width: int, height: int) -> list[Line]:
-        state, line = self.state, []
+        board, line = self.board, []
         for i, title in enumerate(self._titles, 1):
-            paper = look.CURSOR if title == state.tab else Style()
+            paper = look.CURSOR if title == board.tab else Style()
             name, show = look.STRONG if paper else look.MUTED, partial(self._show, title)
             line += [
                 Span(f" {i} ", look.ACCENT + paper, show),
                 Span(f"{title} ", name + paper, show),
             ]
-        if unread := state.unread_errors or state.unread_repairs:
-            line.append(Span(f"•{unread}", look.BAD if state.unread_errors else look.WARN))
+        if unread := board.unread_errors or board.unread_repairs:
+            line.append(Span(f"•{unread}", look.BAD if board.unread_errors else look.WARN))
         jog = " ".join(
-            f"{spelled(state.settings[name])} {state.tunables[name].range.unit}".strip()
+            f"{spelled(board.settings[name])} {board.tunables[name].range.unit}".strip()
             for name in ("teleop.speed", "teleop.spin", "teleop.frame")
         )
-        label = "jog " * (cells(line) + len(jog) + 6 <= width)
+        label = "jog " if cells(line) + len(jog) + 6 <= width else ""
         return [spread(line, [Span(label + jog, look.MUTED)], width)]
 
 
-class Timeline(Pane):
+class TimelineBar(Pane):
     """Click or drag on it to scrub."""
 
     _track = range(0)
 
     def draw(self, width: int, height: int) -> list[Line]:
-        state, frame = self.state, self.state.frame
+        board, frame = self.board, self.board.frame
         start, end = frame.timeline
         right = [Span(f" {'now':8}", look.MUTED)]
         if frame.scrubbing:
@@ -129,7 +125,7 @@ class Timeline(Pane):
         if frame.recording:
             name = _short(frame.recording)
             right += [_GAP, Span(f"● rec {name}", look.BAD)]
-        if why := state.layout.unavailable.get("timeline"):
+        if why := board.layout.unavailable.get("timeline"):
             self._track = range(0)
             return [spread([Span(why, look.MUTED)], right, width)]
         left = Span(f"{start - end:z5.0f} s ", look.MUTED)
@@ -142,7 +138,7 @@ class Timeline(Pane):
         track, at = ["─"] * (last + 1), last
         if end > start:
             at = place(frame.time)
-            for mark in state.link.marks:
+            for mark in board.link.marks:
                 if start <= mark.time:
                     track[place(mark.time)] = "┴"
         before, after = (Span("".join(part), look.FAINT) for part in (track[:at], track[at + 1 :]))
@@ -163,20 +159,20 @@ class Timeline(Pane):
         self.release_mouse()
 
     def _scrub(self, x: int) -> None:
-        start, end = self.state.frame.timeline
-        self.state.scrub_to(start + (end - start) * (x - self._track[0]) / (len(self._track) - 1))
+        start, end = self.board.frame.timeline
+        self.board.scrub_to(start + (end - start) * (x - self._track[0]) / (len(self._track) - 1))
 
 
 class Notice(Pane):
     """The newest event for a moment, else a standing warning, else the keys that matter now."""
 
-    def __init__(self, state: State, hints: Callable[[], dict[str, str]]):
-        super().__init__(state)
+    def __init__(self, board: Board, hints: Callable[[], dict[str, str]]):
+        super().__init__(board)
         self._hints = hints
 
     def draw(self, width: int, height: int) -> list[Line]:
-        frame, news = self.state.frame, self.state.news
-        warning = frame.warning or (frame.pad.note if frame.pad else "")
+        frame, news = self.board.frame, self.board.news
+        warning = self.board.words.warning
         items = [
             [Span(key, look.ACCENT), Span(f" {label}", look.MUTED)]
             for key, label in self._hints().items()
@@ -195,8 +191,8 @@ class Address(Pane):
     fits_its_lines = True
 
     def draw(self, width: int, height: int) -> list[Line]:
-        state = self.state
-        texts = {state.url: look.ACCENT + Style(link=state.url), state.tunnel: look.MUTED}
+        board = self.board
+        texts = {board.url: look.ACCENT + Style(link=board.url), board.tunnel: look.MUTED}
         pieces = [
             [Span(text[i : i + width], style)]
             for text, style in texts.items()

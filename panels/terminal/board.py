@@ -12,7 +12,9 @@ from motrix_workbench.loop.commands import Scrub, Set
 from motrix_workbench.loop.frames import Layout
 from motrix_workbench.loop.history import History
 from motrix_workbench.loop.link import Link
+from motrix_workbench.panels import choices
 from motrix_workbench.panels.terminal.text import ssh_line
+from motrix_workbench.panels.wording import words
 from motrix_workbench.recording.moment import Event
 from motrix_workbench.settings import Value
 
@@ -28,10 +30,10 @@ class Frozen(NamedTuple):
     marks: tuple[Event, ...]
 
 
-class State:
+class Board:
     def __init__(self, link: Link, url: str):
         self.link, self.url, self.tunnel = link, url, ssh_line(url)
-        self.frame, self.settings = link.frame, link.settings
+        self.frame, self.settings, self.words = link.frame, link.settings, words(link.frame)
         self.events: deque[Event] = deque(maxlen=500)
         self.event_count = 0
         self.unread_errors = 0
@@ -48,6 +50,7 @@ class State:
         """Take the link's newest moment. False if there is nothing new to draw."""
         before, news = self.frame, self.news
         self.frame, self.settings = self.link.frame, self.link.settings
+        self.words = words(self.frame)
         if self.link.layout is not self.layout:
             self._adopt(self.link.layout)
         events, self.event_count = self.link.events_since(self.event_count)
@@ -106,7 +109,5 @@ class State:
         self.layout = layout
         self.signals = {signal.name: signal for signal in layout.signals}
         self.tunables = {tunable.name: tunable for tunable in layout.tunables}
-        self.terms: dict[str, tuple[str, ...]] = {}  # the signals of each
-        for signal in layout.signals:
-            self.terms[signal.term] = (*self.terms.get(signal.term, ()), signal.name)
+        self.terms = choices.terms(layout)
         self.reward_terms = [name for name in self.terms["reward"] if name != "reward.total"]

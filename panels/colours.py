@@ -1,4 +1,4 @@
-"""Colours that the scene and the panels share."""
+"""Colours that the scene, the page and the terminal share."""
 
 import numpy as np
 

@@ -10,7 +10,8 @@ from motrix_workbench.diagnostics.views import PlanView
 from motrix_workbench.loop.commands import Topic
 from motrix_workbench.loop.frames import Frame
 from motrix_workbench.loop.link import Link
-from motrix_workbench.panels.web import palette, stage
+from motrix_workbench.panels import colours
+from motrix_workbench.panels.web import stage
 from motrix_workbench.panels.web.audience import Audience
 from motrix_workbench.panels.web.figure import Figure
 from motrix_workbench.panels.web.gizmos import Gizmos
@@ -21,7 +22,7 @@ _OVERLAY_PERIOD = 0.05  # s; poses go out with every frame, overlays and ghosts 
 _PLAN_PERIOD = 0.1  # s; a planner's paths would otherwise be most of the traffic
 
 
-class Scene:
+class SceneView:
     def __init__(self, server: viser.ViserServer, link: Link, audience: Audience) -> None:
         self._server, self._link, self._audience = server, link, audience
         layout = link.layout
@@ -81,7 +82,7 @@ class Scene:
         for index, arm in enumerate(frame.arms):
             chain = np.stack([arm.tool_pose, arm.target_pose, arm.gizmo_pose])[:, :3]
             if np.ptp(chain, axis=0).max() > 0.005:
-                self._sketch.paths(f"leash_{index}", chain, palette.WHITE, 1.5)
+                self._sketch.paths(f"leash_{index}", chain, colours.WHITE, 1.5)
                 self._sketch.frames(f"target_{index}", arm.target_pose[None], 0.05)
 
     def _ghost(self, name: str) -> Figure:
@@ -91,6 +92,6 @@ class Scene:
         else:
             moving = {link for arm in layout.arms for link in arm.links}
             visuals = [v for v in layout.visuals if v.visible and v.link in moving]
-        red, green, blue = np.divide(OVERLAYS[name].colour or palette.WHITE, 255).tolist()
+        red, green, blue = np.divide(OVERLAYS[name].colour or colours.WHITE, 255).tolist()
         tinted = [replace(v, rgba=(red, green, blue, 0.3), texture=None) for v in visuals]
         return Figure(self._server.scene, f"/ghosts/{name}", tinted, layout.links, shadows=False)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from motrix_workbench.deciders.mpc.settings import MpcSettings
 
 BUILT_IN = ("teleop", "policy", "mpc", "hold")
+PREVIEW = "mpc"  # its plans can be shown while another decides
+PRELOADED = "policy"  # importing onnxruntime holds up several ticks: better at once than in motion
 _FILES = ("FILE.onnx", "FILE.mcap", "FILE.csv", "RUN_DIRECTORY")
 
 
@@ -75,7 +77,7 @@ def _instance(spec: str, made: Any, env: Env) -> Decider:
         )
         try:
             made = made(env) if wants_env else made()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise plugins.PluginError(f"{spec} failed to start: {error!r}") from error
     if not isinstance(made, Decider):
         raise InputError(f"{spec} is no decider: it needs reset(env_ids) and act(obs)")

@@ -2,9 +2,11 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import Future
-from threading import Thread
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from functools import partial
+from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -13,23 +15,42 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders import catalog
 from motrix_workbench.deciders.adapter import Adapter
 from motrix_workbench.deciders.base import Decider, Hold, close
-from motrix_workbench.deciders.mpc.settings import MpcSettings
+from motrix_workbench.deciders.loading import Loading
 from motrix_workbench.deciders.teleop import Teleop
 from motrix_workbench.diagnostics.request import Request
 from motrix_workbench.diagnostics.views import PlanView, Reason
 from motrix_workbench.envs import Env, Observation
 from motrix_workbench.errors import InputError, unknown
-from motrix_workbench.loop.events import EventLog
-from motrix_workbench.settings import Settings
+from motrix_workbench.loop.events import EventLog, explanation
 
 _ONLY_ENV = np.array([0])
 
 
+@runtime_checkable
+class LooksAhead(Protocol):
+    """What a decider that works ahead of the loop may offer beyond `reset` and `act`."""
+
+    @property
+    def lockstep(self) -> bool:
+        """Whether `act` waits for that work, so that overrunning the tick is no fault."""
+
+    def view(self) -> PlanView | None:
+        """The paths to draw. It is the same object until they change."""
+
+    def hindrance(self) -> Reason | None:
+        """Why it asks for no motion, as when its plan is late."""
+
+
 class Switchboard:
-    """The loop's `Driver`. Loading happens on other threads, while the old decider goes on."""
+    """The loop's `Driver`. `make` runs on other threads, while the old decider goes on."""
 
     def __init__(
-        self, env: Env, teleop: Teleop, events: EventLog, settings: Settings, extra: Sequence[str]
+        self,
+        env: Env,
+        teleop: Teleop,
+        events: EventLog,
+        make: Callable[[str], Decider],
+        extra: Sequence[str],
     ):
         self.person, self.name = teleop, "teleop"
         self.names = tuple(
@@ -37,14 +58,14 @@ class Switchboard:
         )
         self.unavailable = catalog.unavailable(env)
         self.loading: str | None = None  # it takes over once it is ready
-        self.takeover, self.warning = False, ""
-        self._env, self._events, self._adapter = env, events, Adapter(env)
-        self._mpc: MpcSettings = settings.add("mpc", MpcSettings())
+        self.takeover = False
+        self._env, self._events, self._make, self._adapter = env, events, make, Adapter(env)
         self._ready: dict[str, Decider] = {"teleop": teleop, "hold": Hold(env)}
-        self._pending: dict[str, Future[Decider]] = {}
+        self._pending: dict[str, Loading] = {}
+        self._held_up: dict[str, str] = {}  # a warning for each load that is
         self._files = plugins.FileWatch(self.names)
-        self._broken: str | None = None  # it failed, and resumes when its file is saved again
-        self._no_preview = False
+        self._failures: dict[str, str] = {}  # of each that has not loaded since it failed
+        self._broken: str | None = None  # it is wanted, and resumes when its file is saved again
         self._durations: deque[float] = deque(maxlen=25)
 
     @property
@@ -59,20 +80,37 @@ class Switchboard:
     def automatic(self) -> bool:
         return self.name not in ("teleop", "hold") and not self.takeover
 
+    @property
+    def warning(self) -> str:
+        late = [seconds for seconds in self._durations if seconds > self._env.ctrl_dt]
+        if len(late) > 1:
+            worst, tick = 1000 * max(late), 1000 * self._env.ctrl_dt
+            return f"{self.name} overruns its tick: {worst:.0f} ms of {tick:.0f}"
+        return next(iter(self._held_up.values()), "")
+
     def start_with(self, name: str) -> None:
-        """Load now, and raise if that fails."""
+        """Raises if it does not load. While the user's own code holds that up, hold decides."""
         if name not in self._ready:
-            self._ready[name] = self._make(name)
+            self._load(name)
+            loading = self._pending[name]
+            while not wait([loading.future], 0.05).done and not loading.held_up():
+                pass
+            if loading.future.done():
+                self._ready[name] = self._pending.pop(name).future.result()
+            else:
+                self.loading, name = name, "hold"
         self._activate(name)
-        # Importing onnxruntime holds the GIL for several ticks: better now than in mid-motion.
-        if "policy" not in (*self._ready, *self.unavailable):
-            self._load("policy")
+        if catalog.PRELOADED not in (*self._ready, *self.unavailable):
+            self._load(catalog.PRELOADED)
 
     def select(self, name: str) -> None:
         if name not in self.names:
             raise unknown("decider", name, self.names)
         if name in self.unavailable:
             raise InputError(self.unavailable[name])
+        for other in list(self._held_up):
+            if other != name:
+                self._abandon(other)
         self.loading = self._broken = None
         if name in self._ready:
             self._activate(name)
@@ -82,21 +120,17 @@ class Switchboard:
 
     def poll(self) -> None:
         for name in self._files.changed():
-            if name in self._ready or name == self._broken:
+            if name in (*self._ready, self.loading, self._broken):
+                self._abandon(name)
                 self._load(name)
-        for name in [name for name, future in self._pending.items() if future.done()]:
-            wanted = name in (self.name, self.loading, self._broken)
-            self.loading = None if self.loading == name else self.loading
-            try:
-                decider = self._pending.pop(name).result()
-            except (Exception, SystemExit) as error:
-                if wanted or name != "policy":  # nobody asked for that one yet
-                    self._fail(name, "did not load", error)
-                continue
-            close(self._ready.get(name))
-            self._ready[name] = decider
-            if wanted:
-                self._activate(name)
+        for name, loading in list(self._pending.items()):
+            if loading.future.done():
+                self._finish(name)
+            elif place := loading.held_up():
+                warning = f"{name} is still loading, at {place}"
+                if name not in self._held_up:
+                    self._events.add("info", warning)
+                self._held_up[name] = warning
 
     def act(self, obs: Observation) -> Array:
         takeover = self.name != "teleop" and self.person.insists
@@ -105,19 +139,16 @@ class Switchboard:
             if not takeover:
                 self.person.reset(_ONLY_ENV)
         name, started = "teleop" if takeover else self.name, time.perf_counter()
+        decider = self._ready[name]
         try:
-            actions = self._adapter.act(self._ready[name], obs)
+            actions = self._adapter.act(decider, obs)
         except (Exception, SystemExit) as error:
             self._fail(name, "failed", error)
             if self._env.action_space.kind not in ("twist", "joint"):
                 return self._env.memory["action"]
             return self._adapter.act(self._ready["hold"], obs)
-        self._durations.append(time.perf_counter() - started)
-        late = [seconds for seconds in self._durations if seconds > self._env.ctrl_dt]
-        self.warning = ""
-        if len(late) > 1 and not (name == "mpc" and self._mpc.lockstep):
-            worst, tick = 1000 * max(late), 1000 * self._env.ctrl_dt
-            self.warning = f"{name} overruns its tick: {worst:.0f} ms of {tick:.0f}"
+        waits = isinstance(decider, LooksAhead) and decider.lockstep
+        self._durations.append(0.0 if waits else time.perf_counter() - started)
         return actions
 
     def restart(self) -> None:
@@ -125,56 +156,71 @@ class Switchboard:
         self.person.reset(_ONLY_ENV)
         try:
             self._ready[self.name].reset(_ONLY_ENV)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._fail(self.name, "failed", error)
 
     def plan(self, obs: Observation) -> PlanView | None:
-        """While another decider drives, the planner runs too and its actions are dropped."""
-        if "mpc" in self.unavailable or (self._no_preview and self.name != "mpc"):
+        """If the decider has none, the preview's, which runs too while its actions are dropped."""
+        name = self.name if isinstance(self._ready[self.name], LooksAhead) else catalog.PREVIEW
+        if name in (*self.unavailable, *self._failures):
             return None
-        if (planner := self._ready.get("mpc")) is None:
-            self._load("mpc")
+        if not isinstance(planner := self._ready.get(name), LooksAhead):
+            self._load(name)
             return None
-        if (self.name != "mpc" or self.takeover) and not self._mpc.lockstep:
+        if (name != self.name or self.takeover) and not planner.lockstep:
             try:
                 planner.act(obs)
-            except Exception as error:
-                self._fail("mpc", "failed", error)
+            except (Exception, SystemExit) as error:
+                self._fail(name, "failed", error)
                 return None
-        return planner.view()  # type: ignore[attr-defined]
+        return planner.view()
 
     def hindrance(self) -> Reason | None:
-        planner = self._ready[self.name]
-        if self.takeover or not getattr(planner, "stale", False):
+        decider = self._ready[self.name]
+        if self.takeover:
             return None
-        age = getattr(planner, "plan_age", np.inf)
-        old = (
-            f"the last plan is {1000 * age:.0f} ms old" if np.isfinite(age) else "none has come yet"
-        )
-        return Reason("stale_plan", f"Stale plan: {old}; use fewer samples, or mpc.lockstep")
+        if self.name == "hold" and self._broken in self._failures:
+            return Reason("decider_failed", f"Holding: {self._failures[self._broken]}")
+        return decider.hindrance() if isinstance(decider, LooksAhead) else None
 
     def close(self) -> None:
         for decider in self._ready.values():
             close(decider)
 
-    def _make(self, name: str) -> Decider:
-        return catalog.make_decider(name, self._env, lockstep=False, mpc=self._mpc)
-
     def _load(self, name: str) -> None:
-        def work(future: Future[Decider]) -> None:
-            try:
-                future.set_result(self._make(name))
-            except BaseException as error:
-                future.set_exception(error)
-
         if name not in self._pending:
-            self._pending[name] = Future()
-            # Not an executor: the process must be able to end while a load hangs.
-            Thread(target=work, args=[self._pending[name]], name="loader", daemon=True).start()
+            self._pending[name] = Loading(partial(self._make, name))
+
+    def _abandon(self, name: str) -> None:
+        if self._held_up.pop(name, None) or (name in self._pending and plugins.source_file(name)):
+            self._pending.pop(name).abandon()
+
+    def _finish(self, name: str) -> None:
+        wanted = name in (self.name, self.loading, self._broken)
+        self.loading = None if self.loading == name else self.loading
+        self._held_up.pop(name, None)
+        try:
+            decider = self._pending.pop(name).future.result()
+        except (Exception, SystemExit) as error:
+            if wanted or name != catalog.PRELOADED:  # nobody asked for that one yet
+                self._fail(name, "did not load", error)
+            if wanted:
+                self._broken = name
+            return
+        self._drop(name)
+        self._ready[name] = decider
+        self._failures.pop(name, None)
+        if wanted:
+            self._activate(name)
+
+    def _drop(self, name: str) -> None:
+        try:
+            close(self._ready.pop(name, None))
+        except (Exception, SystemExit) as error:
+            self._events.failure(f"The decider {name} did not close", error)
 
     def _activate(self, name: str) -> None:
-        self.name, self._broken, self.warning = name, None, ""
-        self._no_preview &= name != "mpc"
+        self.name, self._broken = name, None
         self._durations.clear()
         self._events.add("mark", f"Decider: {name}")
         self.restart()
@@ -183,9 +229,9 @@ class Switchboard:
         if name in ("teleop", "hold") and self.name == "hold":
             return
         self._events.failure(f"The decider {name} {how}", error)
-        self._no_preview |= name == "mpc"
+        self._failures[name] = f"{Path(name).name} {how}: {explanation(error)}"
         if name not in ("teleop", "hold"):
-            close(self._ready.pop(name, None))
+            self._drop(name)
         if name == self.name:
             self._activate("hold")
             self._broken = name

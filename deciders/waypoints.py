@@ -1,6 +1,7 @@
 """Timed waypoints from a CSV file."""
 
 import csv
+import difflib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,10 @@ from motrix_workbench.errors import InputError
 MAX_BYTES = 64 * 2**20
 _UNITS = {"time": "s", **dict.fromkeys(XYZ, "m"), **dict.fromkeys((*QUAT, "grip"), "")}
 _COMMENT = re.compile(r"#(?![A-Z])")  # but #N/A and #REF! are a spreadsheet's errors
-_ALIASES = {"t": "time"}
+_ALIASES = {"t": "time", "gripper": "grip"}
 _HEADING = re.compile(r"\s*(.*?)\s*(?:[\[(](.*)[\])])?\s*", re.DOTALL)
+
+Heading = tuple[str, str | None]  # a name, and its unit
 
 
 @dataclass(frozen=True)
@@ -76,20 +79,29 @@ def read_waypoints(path: Path) -> Waypoints:
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, dict[str, int]]:
-    """The first line that names x, y and z; a title may stand above it."""
-    for number, line in enumerate(lines[:50]):
-        for delimiter in ",;\t|":
-            cells = next(
-                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
-            )
-            parsed = [_HEADING.fullmatch(cell.lower()).groups() for cell in cells]  # type: ignore[union-attr]
-            headings = [(_ALIASES.get(name, name), unit) for name, unit in parsed]
-            if set(XYZ) <= {name for name, _ in headings}:
-                return number, delimiter, _columns(path, headings)
-    raise InputError(f"{path} has no header; it needs the columns time, x, y and z")
+    """The first line that names the most of our columns; a title may stand above it."""
+    readings = [
+        (number, delimiter, _headings(line, delimiter))
+        for number, line in enumerate(lines[:50])
+        for delimiter in ",;\t|"
+    ]
+
+    def known(reading: tuple[int, str, list[Heading]]) -> int:
+        return len(_UNITS.keys() & {name for name, _unit in reading[2]})
+
+    if not any(map(known, readings)):
+        raise InputError(f"{path} has no header; it needs the columns time, x, y and z")
+    number, delimiter, headings = max(readings, key=known)
+    return number, delimiter, _columns(path, headings)
 
 
-def _columns(path: Path, headings: list[tuple[str, str | None]]) -> dict[str, int]:
+def _headings(line: str, delimiter: str) -> list[Heading]:
+    cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+    parsed = [_HEADING.fullmatch(cell.lower()).groups() for cell in cells]  # type: ignore[union-attr]
+    return [(_ALIASES.get(name, name), unit) for name, unit in parsed]
+
+
+def _columns(path: Path, headings: list[Heading]) -> dict[str, int]:
     columns: dict[str, int] = {}
     for index, (name, unit) in enumerate(headings):
         if name in columns:
@@ -100,17 +112,14 @@ def _columns(path: Path, headings: list[tuple[str, str | None]]) -> dict[str, in
                     f"{path}: {name} must be in {_UNITS[name] or 'no unit'}, not {unit}"
                 )
             columns[name] = index
-        elif name not in (
-            "",
-            "note",
-            "comment",
-        ):  # a misspelt column must not be dropped in silence
-            raise InputError(
-                f"{path} has the unknown column {name!r}; choose from: {', '.join(_UNITS)}, note"
-            )
-    needed = ["time", *(QUAT if columns.keys() & set(QUAT) else ())]
+    others = [name for name, _unit in headings if name and name not in _UNITS]
+    needed = ["time", *XYZ, *(QUAT if columns.keys() & set(QUAT) else ())]
     if missing := [name for name in needed if name not in columns]:
-        raise InputError(f"{path} lacks the column {', '.join(missing)}")
+        unused = f"; it has {', '.join(map(repr, others[:10]))}" if others else ""
+        raise InputError(f"{path} lacks the column {', '.join(missing)}{unused}")
+    # Ignored, a slip such as "grp" would leave the gripper open, and nothing would say why.
+    if "grip" not in columns and (slips := difflib.get_close_matches("grip", others, 1, 0.85)):
+        raise InputError(f"{path} has the unknown column {slips[0]!r}; did you mean grip?")
     return columns
 
 

@@ -1,11 +1,9 @@
 """What a run is made of, as plain data: it can be saved, changed, and sent to another process."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
-
-from motrix_workbench.settings import Value
+from typing import Any, ClassVar
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,11 +38,19 @@ class RunDescription(EnvDescription):
     decider: Sequence[str] = ()  # likewise
     config: Sequence[Path] = ()  # presets; a later one wins
     tool_offset: Sequence[float] | None = None
-    settings: Mapping[str, Value] = field(default_factory=dict)  # these win over the presets
     record: Path | None = None
     overwrite: bool = False
     replay: Path | None = None
     check_jacobian: str | None = None
+    follows: bool = False  # it takes its settings, decider and controller from the run before it
+
+    ROBOT_FIELDS: ClassVar = ("ee", "tool_offset", "check_jacobian")  # they fit no other robot
+
+    def with_robot(self, robot: str | None) -> "RunDescription":
+        if robot == self.robot:
+            return self
+        blank = RunDescription()
+        return replace(self, robot=robot, **{k: getattr(blank, k) for k in self.ROBOT_FIELDS})
 
 
 def _absolute(model: str) -> str:

@@ -21,6 +21,10 @@ class SimulationError(WorkbenchError, RuntimeError):
     """The engine failed or the physics diverged. A reset recovers."""
 
 
+class Hang(SystemExit):
+    """Raised inside users' code that does not return. Their `except Exception` lets it through."""
+
+
 @contextmanager
 def exit_as_error() -> Iterator[None]:
     """`sys.exit()` in a user's controller or task is a failure like any other."""
@@ -32,6 +36,8 @@ def exit_as_error() -> Iterator[None]:
 
 def summary(error: BaseException) -> str:
     """The last line of its traceback."""
+    if isinstance(error, Hang):
+        return str(error)
     return traceback.format_exception_only(error)[-1].strip()
 
 

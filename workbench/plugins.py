@@ -1,6 +1,8 @@
 """Users' own code, named as `file.py:Name` or by an entry point."""
 
+import os
 import sys
+import sysconfig
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -11,6 +13,10 @@ from typing import Any
 
 from motrix_workbench.errors import InputError, summary, unknown
 
+_NOT_USERS = ("<", sysconfig.get_path("stdlib"), f"{Path(__file__).parent}{os.sep}")
+_entry_files: set[str | None] = set()  # of the entry points that were loaded
+_imported: dict[Path, list[Path]] = {}  # the user's other files that each file has imported
+
 
 class PluginError(InputError):
     """A user's file raised while it loaded. Its `__cause__` has the traceback."""
@@ -20,6 +26,20 @@ def source_file(spec: str) -> Path | None:
     """The file behind a name, if it has one."""
     file, _, _ = spec.rpartition(":")
     return Path(file) if file.endswith(".py") else Path(spec) if Path(spec).suffix else None
+
+
+def files_behind(spec: str) -> list[Path]:
+    """The Python file that a name has loaded, and those of the user's that this imported."""
+    names = (spec, spec.partition(":")[2])  # a bridge's name has a prefix
+    files = [file for file in map(source_file, names) if file and file.is_file()]
+    return [*files, *(other for file in files for other in _imported.get(file, []))]
+
+
+def is_users(file: str) -> bool:
+    """Whether a source file is the user's own, and not ours, Python's or a library's."""
+    if file in _entry_files:
+        return True
+    return not file.startswith(_NOT_USERS) and f"-packages{os.sep}" not in file
 
 
 def installed(kind: str) -> list[str]:
@@ -42,7 +62,10 @@ def resolve(kind: str, spec: str, built_in: Mapping[str, Any]) -> Any:
             raise unknown(f"name in {file}", name, defined)
         return getattr(module, name)
     for entry in entry_points(group=f"motrix_workbench.{kind}s", name=spec):
-        return entry.load()
+        loaded = entry.load()
+        if not entry.module.startswith(f"{__package__}."):
+            _entry_files.add(sys.modules[entry.module].__file__)
+        return loaded
     raise unknown(kind, spec, [*built_in, *installed(kind), "file.py:Name"])
 
 
@@ -55,10 +78,15 @@ def _run(path: Path) -> ModuleType:
     sys.modules[module.__name__] = module  # dataclasses look their module up
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # as for a script, its neighbours can be imported
+    known = set(sys.modules)
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise PluginError(f"{path} failed to load: {summary(error)}") from error
+    new = [getattr(sys.modules.get(name), "__file__", None) for name in set(sys.modules) - known]
+    _imported.setdefault(path, []).extend(
+        Path(f) for f in new if isinstance(f, str) and is_users(f)
+    )
     return module
 
 
@@ -66,9 +94,14 @@ class FileWatch:
     """Tells which of some names have had their file saved."""
 
     def __init__(self, specs: Iterable[str], period: float = 0.25):
-        self._files = {spec: file for spec in specs if (file := source_file(spec))}
         self._period, self._next_look = period, 0.0
+        self._files: dict[str, Path] = {}
         self._reported = self._seen = self._stamps()
+        self.add(specs)
+
+    def add(self, specs: Iterable[str]) -> None:
+        self._files = self._files | {spec: file for spec in specs if (file := source_file(spec))}
+        self._reported = self._stamps() | self._reported
 
     def changed(self) -> list[str]:
         if time.monotonic() < self._next_look:

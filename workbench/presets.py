@@ -1,4 +1,4 @@
-"""Settings and pad bindings in a TOML file."""
+"""Settings, the controller and pad bindings in a TOML file."""
 
 import tomllib
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ class Preset:
     path: Path
     settings: dict[str, Value]
     pad: dict[str, str]
+    controller: str | None
 
 
 def load(path: Path) -> Preset:
@@ -32,14 +33,17 @@ def load(path: Path) -> Preset:
     pad = document.pop("pad", {})
     if not isinstance(pad, dict):
         raise InputError(f"{path}: pad must be a table of bindings")
-    return Preset(path, dict(_flatten(document)), pad)
+    controller = document.pop("controller", None)
+    if not isinstance(controller, str | None):
+        raise InputError(f'{path}: controller must be a name, such as "osc"')
+    return Preset(path, dict(_flatten(document)), pad, controller)
 
 
-def save(settings: Settings, pad: dict[str, str]) -> Path:
+def save(settings: Settings, pad: dict[str, str], controller: str) -> Path:
     """Faults are left out: nobody wants to find one on at the next start."""
     import tomli_w
 
-    document: dict[str, Any] = {"version": VERSION}
+    document: dict[str, Any] = {"version": VERSION, "controller": controller}
     for name, value in settings.values().items():
         *tables, key = name.split(".")
         if tables[0] != "faults":

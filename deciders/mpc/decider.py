@@ -14,7 +14,7 @@ from motrix_workbench.deciders.mpc.budget import Budget
 from motrix_workbench.deciders.mpc.plan import Plan, Request
 from motrix_workbench.deciders.mpc.planner import Planner
 from motrix_workbench.deciders.mpc.settings import MpcSettings
-from motrix_workbench.diagnostics.views import PlanView
+from motrix_workbench.diagnostics.views import PlanView, Reason
 from motrix_workbench.envs import Env, Observation
 
 STALE_AFTER = 0.2  # s
@@ -53,6 +53,18 @@ class Mpc:
     @property
     def stale(self) -> bool:
         return self.plan_age > STALE_AFTER + _EPSILON
+
+    @property
+    def lockstep(self) -> bool:
+        return self.settings.lockstep
+
+    def hindrance(self) -> Reason | None:
+        if not self.stale:
+            return None
+        old = "none has come yet"
+        if np.isfinite(self.plan_age):
+            old = f"the last plan is {1000 * self.plan_age:.0f} ms old"
+        return Reason("stale_plan", f"Stale plan: {old}; use fewer samples, or mpc.lockstep")
 
     def view(self) -> PlanView | None:
         """Of the first env. It is the same object until there is a new plan."""

@@ -1,8 +1,11 @@
 """Puts envs, deciders and sessions together from a run's description."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from motrix_workbench import plugins, presets
+from motrix_workbench.deciders import make_decider
+from motrix_workbench.deciders.mpc.settings import MpcSettings
 from motrix_workbench.deciders.switchboard import Switchboard
 from motrix_workbench.deciders.teleop import Teleop, TeleopSettings
 from motrix_workbench.description import RunDescription
@@ -18,15 +21,31 @@ from motrix_workbench.recording.verify import rebuild
 from motrix_workbench.settings import Settings, Value
 
 
+def starting_controller(run: RunDescription) -> str | None:
+    """The command line's, or else the last that a preset names. A preset runs no file by itself."""
+    if run.follows:
+        return None
+    if run.controller:
+        return run.controller[0]
+    for preset in map(presets.load, reversed(run.config)):
+        if preset.controller and plugins.source_file(preset.controller):
+            raise InputError(
+                f"{preset.path} was saved under {preset.controller}, which is code; "
+                "name that or another with --controller"
+            )
+        if preset.controller:
+            return preset.controller
+    return None
+
+
 def open_env(run: RunDescription, num_envs: int = 1) -> Env:
-    controller = run.controller[0] if run.controller else "ik"
-    return build(run, num_envs, controller, sense_contacts=num_envs == 1)
+    return build(run, num_envs, starting_controller(run) or "ik", sense_contacts=num_envs == 1)
 
 
 def configure(
     run: RunDescription, env: Env, settings: Settings, *, skip: tuple[str, ...] = ()
 ) -> None:
-    """Apply the presets in turn, and then the run's own values. `settings` includes the env's."""
+    """Apply the presets in turn, and then the tool's offset. `settings` includes the env's."""
 
     def apply(values: Mapping[str, Value]) -> None:
         of_env = {name: value for name, value in values.items() if name in env.settings.tunables}
@@ -40,7 +59,7 @@ def configure(
         except InputError as error:
             raise InputError(f"{preset.path}: {error}") from None
     offset = zip(XYZ, run.tool_offset or (), strict=False)
-    apply({**{f"tool.offset.{axis}": metres for axis, metres in offset}, **run.settings})
+    apply({f"tool.offset.{axis}": metres for axis, metres in offset})
 
 
 def open_session(
@@ -54,8 +73,8 @@ def open_session(
         env = open_env(run)
         env.reset()
         # A MotrixLab env opens on its own action, for its policies. A person is better off on ours.
-        asked = [*run.controller, *([] if run.decider else ["ik"])]
-        if env.controller == "native" and asked[:1] == ["ik"] and "ik" in env.controllers:
+        asked = starting_controller(run) or (None if run.decider else "ik")
+        if env.controller == "native" and asked == "ik" and "ik" in env.controllers:
             env.set_controller("ik")
     if local_pads is None:
         from motrix_workbench.deciders.teleop.sdl_pad import SdlPads
@@ -64,7 +83,8 @@ def open_session(
     events, settings = EventLog(), Settings()
     pad = {k: v for path in run.config for k, v in presets.load(path).pad.items()}
     teleop = Teleop(env, settings.add("teleop", TeleopSettings()), pad, local_pads)
-    driver = Switchboard(env, teleop, events, settings, run.decider)
+    make = partial(make_decider, env=env, lockstep=False, mpc=settings.add("mpc", MpcSettings()))
+    driver = Switchboard(env, teleop, events, make, run.decider)
     controllers = [*env.controllers, *run.controller, *plugins.installed("controller")]
     jacobian = plugins.resolve("function", run.check_jacobian, {}) if run.check_jacobian else None
     session = Session(
@@ -75,10 +95,11 @@ def open_session(
         controllers=list(dict.fromkeys(controllers)),
         jacobian=jacobian,
     )
-    configure(run, env, settings)
+    if not run.follows:
+        configure(run, env, settings)
     session.run.configure({})
     default = "hold" if "teleop" in driver.unavailable else "teleop"
-    driver.start_with(run.decider[0] if run.decider else default)
+    driver.start_with(run.decider[0] if run.decider and not run.follows else default)
     session.run.decider = driver.name
     if recording:
         session.controls.replay(recording)

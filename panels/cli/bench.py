@@ -11,7 +11,7 @@ from motrix_workbench.deciders.base import close
 from motrix_workbench.deciders.evaluation import Score, run_episodes, summarise
 from motrix_workbench.panels.cli.episodes import episode_steps, prepare
 from motrix_workbench.panels.cli.options import RunOptions
-from motrix_workbench.panels.cli.output import print_table, progress_bar
+from motrix_workbench.panels.cli.output import print_table, progress_bar, results_only
 from motrix_workbench.panels.terminal.text import printable
 
 _MAX_BATCH = 256
@@ -36,10 +36,11 @@ def bench(
         json: Print a JSON list in place of the table.
     """
     scores = {}
-    with progress_bar() as bar:
-        for name, controller in product(run.decider or ["policy"], run.controller or ["ik"]):
+    controllers = [[name] for name in run.controller] or [[]]  # none named: a preset's, or ik
+    with results_only(), progress_bar() as bar:
+        for name, controller in product(run.decider or ["policy"], controllers):
             rounds = -(-episodes // _MAX_BATCH) or 1
-            described = run.describe(controller=[controller])
+            described = run.describe(controller=controller)
             env, decider = prepare(described, name, max(-(-episodes // rounds), 1))
             try:
                 steps = episode_steps(env, episodes, seconds)

@@ -1,6 +1,5 @@
 """Starts the loop's process. This side imports no engine."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 from motrix_workbench.description import RunDescription
@@ -11,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def start(run: RunDescription) -> Link:
-    return Link(partial(_open, run))
+    return Link(_open, run)
 
 
 def _open(run: RunDescription) -> "Session":

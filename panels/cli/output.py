@@ -1,6 +1,9 @@
 """Results go to stdout and progress to stderr. Users' text stays text."""
 
-from collections.abc import Iterable, Sequence
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 
 from rich import box
 from rich.console import Console
@@ -19,6 +22,21 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         table.add_row(*(Text(printable(str(cell))) for cell in row))
     console = Console()
     (console if console.is_terminal else Console(width=200)).print(table)
+
+
+@contextmanager
+def results_only() -> Iterator[None]:
+    """What is printed in here goes to stderr, also by compiled code and by child processes."""
+    sys.stdout.flush()
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def progress_bar() -> Progress:

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, suppress
 from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.cli.launch import start
 from motrix_workbench.panels.cli.options import PanelOptions, RecordOptions, RunOptions
+from motrix_workbench.panels.terminal.text import printable
 
 
 def view(run: RunOptions, recording: RecordOptions, panels: PanelOptions) -> None:
@@ -21,7 +22,7 @@ def view(run: RunOptions, recording: RecordOptions, panels: PanelOptions) -> Non
 
 
 def show(link: Link, options: PanelOptions) -> None:
-    """Run the panels until the person quits or the loop ends."""
+    """Run the panels until the person quits."""
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.enter_context(closing(link))
         from motrix_workbench.panels.web.page import Page  # while the loop loads its robot
@@ -34,12 +35,21 @@ def show(link: Link, options: PanelOptions) -> None:
             from motrix_workbench.panels.terminal.app import run
         else:
             from motrix_workbench.panels.terminal.plain import run
-        link.ready()
+        _wait_until_ready(link)
         if not options.no_browser and _has_screen():
             threading.Thread(target=webbrowser.open, args=[page.url], daemon=True).start()
         run(link, page.url)
     if link.error:
         raise link.error
+
+
+def _wait_until_ready(link: Link) -> None:
+    """A start that is held up in a user's file says where, at most once a second."""
+    said = ""
+    while not link.ready(timeout=1 if said else 0.1):
+        if link.current.stuck not in ("", said):
+            said = link.current.stuck
+            print(printable(link.opening or ""), file=sys.stderr)
 
 
 def _has_screen() -> bool:

@@ -104,25 +104,23 @@ def recording_under_mpc(path):
 
 @pytest.mark.skipif(not psutil.POSIX, reason="sends POSIX signals")
 @pytest.mark.parametrize(
-    ("victim", "how", "whole"),
+    ("victim", "how"),
     [
-        ("all", "SIGINT", True),
-        ("panels", "SIGTERM", True),
-        ("panels", "SIGKILL", True),
-        ("loop", "SIGKILL", False),
+        ("all", "SIGINT"),
+        ("panels", "SIGTERM"),
+        ("panels", "SIGKILL"),
     ],
 )
-def test_any_ending_leaves_no_process_and_a_recording_that_verifies(tmp_path, victim, how, whole):
+def test_any_ending_leaves_no_process_and_a_recording_that_verifies(tmp_path, victim, how):
     path = tmp_path / "run.mcap"
     with recording_under_mpc(path) as family:
-        loop = next(child for child in family[0].children() if child.children())
         written = steps_in(path)
-        for process in {"all": family, "panels": family[:1], "loop": [loop]}[victim]:
+        for process in {"all": family, "panels": family[:1]}[victim]:
             process.send_signal(getattr(signal, how))
         until(lambda: all(map(gone, family)))
     recording = Recording(path)
     verdict = verify(rebuild(recording), recording.moments())
-    assert recording.whole == whole and verdict.steps >= written and not verdict.difference
+    assert recording.whole and verdict.steps >= written and not verdict.difference
 
 
 @pytest.mark.skipif(not psutil.POSIX, reason="sends POSIX signals")

@@ -13,6 +13,8 @@ _SEVERITIES: dict[str, Severity] = {
     "no_input": "calm",
     "paused": "calm",
     "diverged": "bad",
+    "stuck": "bad",
+    "ended": "bad",
     "decider_failed": "bad",
 }
 

@@ -55,6 +55,19 @@ class SetDecider(Command):
 
 
 @dataclass(frozen=True)
+class Open(Command):
+    """Start another task or robot. The run goes on until that is ready, and stays if it fails."""
+
+    env: str | None = None  # one of `Link.offers.envs`; None keeps it
+    robot: str | None = None  # likewise
+
+
+@dataclass(frozen=True)
+class Restart(Command):
+    """Start the same run in a new process, with the same settings."""
+
+
+@dataclass(frozen=True)
 class Watch(Command):
     """Replace the views that this panel looks at. Nothing unwatched is computed."""
 

@@ -74,7 +74,9 @@ class Controls:
             case c.Set(name, value):
                 self._set(name, value)
             case c.SavePreset():
-                path = presets.save(self._settings, driver.person.pad_bindings)
+                path = presets.save(
+                    self._settings, driver.person.pad_bindings, self._run.env.controller
+                )
                 self._events.add("info", f"Saved the preset: --config {path}")
             case c.SetController(name):
                 swappable = [other for other in self._controllers if other != "joint"]

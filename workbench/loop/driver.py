@@ -38,7 +38,10 @@ class Driver(Protocol):
     unavailable: dict[str, str]
     loading: str | None
     takeover: bool
-    warning: str
+
+    @property
+    def warning(self) -> str:
+        """A standing one, if there is any."""
 
     @property
     def twists(self) -> list[Array]:

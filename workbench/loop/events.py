@@ -8,6 +8,10 @@ from motrix_workbench.errors import WorkbenchError, summary
 from motrix_workbench.recording.moment import Event
 
 
+def explanation(error: BaseException) -> str:
+    return str(error) if isinstance(error, WorkbenchError) else summary(error)
+
+
 class EventLog:
     """Any thread may add to it."""
 
@@ -20,13 +24,9 @@ class EventLog:
 
     def failure(self, what: str, error: BaseException) -> None:
         """Our own errors explain themselves; anybody else's come with their traceback."""
-        ours = isinstance(error, WorkbenchError)
-        cause = error.__cause__ if ours else error
-        self.add(
-            "error",
-            f"{what}: {error if ours else summary(error)}",
-            "".join(traceback.format_exception(cause)) if cause else "",
-        )
+        cause = error.__cause__ if isinstance(error, WorkbenchError) else error
+        detail = "".join(traceback.format_exception(cause)) if cause else ""
+        self.add("error", f"{what}: {explanation(error)}", detail)
 
     def drain(self) -> tuple[Event, ...]:
         return tuple(self.pending.popleft() for _ in range(len(self.pending)))

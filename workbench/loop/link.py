@@ -1,67 +1,107 @@
-"""The panels' end of the loop: it starts the loop's process and keeps what that last said."""
+"""The panels' end of the loop. Each run has a process of its own, as the engine frees no memory."""
 
 import logging
-import multiprocessing
 import threading
+import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from motrix_workbench.diagnostics.views import Views
-from motrix_workbench.errors import WorkbenchError
-from motrix_workbench.loop.commands import Command
+from motrix_workbench import plugins
+from motrix_workbench.description import RunDescription
+from motrix_workbench.errors import InputError, WorkbenchError, unknown
+from motrix_workbench.loop import commands as c
 from motrix_workbench.loop.frames import Frame, Layout
+from motrix_workbench.loop.handover import Handover
 from motrix_workbench.loop.history import History
-from motrix_workbench.loop.process import UNCHANGED, serve
+from motrix_workbench.loop.offers import OUR_ARM, Offers, is_plain_model, models_in_working_folder
+from motrix_workbench.loop.process import Opener
+from motrix_workbench.loop.remote import Latest, Remote
 from motrix_workbench.recording.moment import Event
 from motrix_workbench.settings import Value
 
-if TYPE_CHECKING:
-    from motrix_workbench.loop.session import Session
-
-_WRITE_PATIENCE = 20.0  # s for which no file may grow before the loop counts as hung
+_PERIOD = 0.1  # s between looks at requests and saved files
+_SCAN_PERIOD = 3.0  # s, at least, between looks for models
 
 
 class Link:
-    """Shared by all panels, from any thread. Its attributes are valid once `ready` has returned.
+    """Shared by all panels, from any thread. `open_session` is called in the loop's process."""
 
-    `open_session` is pickled and called in the loop's process.
-    """
+    latest: Latest  # there once `ready` has returned
 
-    layout: Layout
-    frame: Frame  # the newest
-    settings: dict[str, Value]  # a new dict whenever one has changed
-    marks: tuple[Event, ...] = ()  # likewise
-    history: History
-
-    def __init__(self, open_session: Callable[[], "Session"]):
+    def __init__(self, open_session: Opener, run: RunDescription):
         self.closed = threading.Event()
-        self.error: WorkbenchError | None = None  # why the loop ended, if it was not asked to
+        self.offers = Offers()
+        self._open_session, self._first = open_session, run
         self._events: deque[Event] = deque(maxlen=500)
-        self._event_count = 0
-        self._changed, self._sending = threading.Condition(), threading.Lock()
-        self._closing = False
-        context = multiprocessing.get_context("spawn")  # a fork would hang the engine's threads
-        self._connection, far_end = context.Pipe()
-        self.process = context.Process(target=serve, args=(open_session, far_end), name="loop")
-        self.process.start()
-        far_end.close()
-        threading.Thread(target=self._receive, name="link", daemon=True).start()
+        self._event_count, self._runs, self._closing = 0, 1, False
+        self._changed = threading.Condition()
+        self._handover, self._files = Handover(), plugins.FileWatch(())
+        self._models: list[str] = []
+        self._asked: RunDescription | None = None  # to be started
+        self._next: Remote | None = None  # being started
+        self._retired: list[Remote] = []  # to be closed
+        with self._changed:
+            self.current = Remote(open_session, run, self._runs, self._heard)
+        self._keeper = threading.Thread(target=self._keep, name="keeper", daemon=True)
+        self._keeper.start()
 
-    def ready(self) -> None:
+    @property
+    def layout(self) -> Layout:
+        return self.latest.layout
+
+    @property
+    def frame(self) -> Frame:
+        return self.latest.frame
+
+    @property
+    def settings(self) -> dict[str, Value]:
+        return self.latest.settings
+
+    @property
+    def marks(self) -> tuple[Event, ...]:
+        return self.latest.marks
+
+    @property
+    def history(self) -> History:
+        return self.latest.history
+
+    @property
+    def error(self) -> WorkbenchError | None:
+        """Why the loop ended, if it was not asked to."""
+        return self.current.error
+
+    @property
+    def opening(self) -> str | None:
+        """What is being loaded, and where it is held up."""
+        remote = self._next if self.current.latest else self.current
+        if remote is None:
+            return None
+        where = f", now at {remote.stuck}" if remote.stuck else ""
+        return f"Opening {_title(remote.run)}{where}"
+
+    def ready(self, timeout: float | None = None) -> bool:
         """Wait for the first frame. Raises what stopped the loop from starting."""
         with self._changed:
-            self._changed.wait_for(lambda: hasattr(self, "frame") or self.closed.is_set())
-        if not hasattr(self, "frame"):
+            self._changed.wait_for(lambda: hasattr(self, "latest") or self.closed.is_set(), timeout)
+        if self.closed.is_set() and not hasattr(self, "latest"):
             raise self.error or WorkbenchError("the loop was closed before it started")
+        return hasattr(self, "latest")
 
-    def send(self, command: Command | None) -> None:
-        """None ends the loop."""
-        with self._sending, suppress(OSError):  # a dead loop is reported through `closed`
-            self._connection.send(command)
+    def send(self, command: c.Command) -> None:
+        """Never waits."""
+        with self._changed:
+            match command:
+                case c.Open():
+                    try:
+                        self._asked = self._described(command)
+                    except InputError as error:
+                        self._complain(f"Refused: {error}")
+                case c.Restart():
+                    self._asked = self.current.run
+                case _:
+                    self._handover.notice(command)
+                    self.current.send(command)
 
     def next_frame(self, seen: Frame | None, timeout: float | None = None) -> Frame:
         """The newest frame, once it is not `seen`; or `seen` after a time-out or the end."""
@@ -76,61 +116,116 @@ class Link:
             return list(self._events)[-fresh:] if fresh else [], self._event_count
 
     def close(self) -> None:
-        self._closing = True
-        self.send(None)
-        if hasattr(self, "frame"):
-            self.closed.wait(1.2)
-            self._wait_for_files()
-            self.process.join(0.5)
-        self.process.kill()
-        self.process.join()
-
-    def _wait_for_files(self) -> None:
-        if paths := [Path(name) for name in self.frame.writing]:
-            logging.getLogger(__name__).warning("Finishing %s", ", ".join(self.frame.writing))
-            before = None
-            while (sizes := [path.stat().st_size for path in paths if path.exists()]) != before:
-                if self.closed.wait(_WRITE_PATIENCE):
-                    return
-                before = sizes
-
-    def _receive(self) -> None:
-        with suppress(EOFError, OSError):
-            while True:
-                message = self._connection.recv()
-                with self._changed:
-                    self._take(message)
-                    self._changed.notify_all()
+        """Waits until all files are written."""
         with self._changed:
-            if not self._closing:
-                self.error = self.error or WorkbenchError("the simulation's process was killed")
+            self._closing = True
+        self._keeper.join()
+        for remote in filter(None, [self._next, self.current, *self._retired]):
+            if remote.latest and not remote.ended.is_set() and remote.latest.frame.writing:
+                files = ", ".join(remote.latest.frame.writing)
+                logging.getLogger(__name__).warning("Finishing %s", files)
+            remote.close()
+        with self._changed:
             self.closed.set()
             self._changed.notify_all()
 
-    def _take(self, message: Layout | Frame | WorkbenchError) -> None:
-        if isinstance(message, WorkbenchError):
-            self.error = message
-        elif isinstance(message, Layout):
-            names = [signal.name for signal in message.signals]
-            if hasattr(self, "layout"):
-                self.history.rename(names)
-                message = replace(message, visuals=self.layout.visuals)
-            else:
-                self.history = History(names, message.ctrl_dt)
-            self.layout = message
-        else:
-            if message.past is not None:
-                self.history.replace(*message.past)
-            if message.values is not None:
-                self.history.append(message.time, message.values)
-            if message.settings is not None:
-                self.settings = message.settings
-            if message.marks is not None:
-                self.marks = message.marks
-            self._events += message.events
-            self._event_count += len(message.events)
-            views = {
-                topic: getattr(self.frame.views, topic) if view is UNCHANGED else view
-                for topic, view in vars(message.views).items()
-            }
-            self.frame = replace(message, views=Views(**views))
+    def _described(self, request: c.Open) -> RunDescription:
+        """A request may come from any tab, so it can only choose among the offers."""
+        offers, run = self.offers, self._wanted()
+        if not offers.envs:
+            raise InputError("this run cannot be changed for another")
+        if request.env not in (None, *offers.envs):
+            raise unknown("task", request.env, offers.envs)
+        if request.robot not in (None, *offers.robots):
+            raise unknown("robot", request.robot, offers.robots)
+        robot = request.robot or run.robot or OUR_ARM
+        chosen = self._first.with_robot(None if robot == OUR_ARM else robot)
+        return replace(chosen, env=request.env or run.env)
+
+    def _wanted(self) -> RunDescription:
+        return self._asked or (self._next or self.current).run
+
+    def _keep(self) -> None:
+        """All that is slow happens here, so that neither frames nor commands wait for it."""
+        scan_at = 0.0
+        while not self._closing and not self.closed.wait(_PERIOD):
+            if not hasattr(self, "latest"):
+                continue
+            saved = set(self._files.changed())
+            with self._changed:
+                if saved.intersection(self.current.built.files):
+                    self._asked = self._wanted()
+                run, self._asked = self._asked, None
+                self._retired = [old for old in self._retired if not old.ended.is_set()]
+                if run:
+                    self._start(run)
+            if (now := time.monotonic()) > scan_at and not self._first.replay:
+                self._models = models_in_working_folder()
+                scan_at = now + max(_SCAN_PERIOD, 20 * (time.monotonic() - now))
+                with self._changed:
+                    self._offer()
+
+    def _start(self, run: RunDescription) -> None:
+        if self._next:
+            self._retire(self._next)
+            self._next = None
+        # The file may have been changed since it was offered.
+        if run.robot not in (None, self._first.robot) and not is_plain_model(str(run.robot)):
+            why = "it is no longer valid XML without macros; --robot opens a file that you trust"
+            self._complain(f"{run.robot} did not open: {why}")
+            return
+        self._runs += 1
+        run = replace(run, follows=True, record=None)
+        self._next = Remote(self._open_session, run, self._runs, self._heard)
+
+    def _heard(self, remote: Remote, events: tuple[Event, ...]) -> None:
+        with self._changed:
+            if remote is self._next and remote.error:
+                self._next = None
+                self._complain(f"{_title(remote.run)} did not open: {remote.error}")
+                return
+            if remote is self._next and remote.latest and not self._closing:
+                self._handover.give(self.current, remote)
+                self._retire(self.current)
+                self.current, self._next = remote, None
+                events = (Event(0.0, "info", f"Opened {_title(remote.run)}"), *events)
+            if remote is self.current:
+                self._follow(remote)
+            elif not remote.latest or remote.latest.run > self.latest.run:
+                return  # it was given up before it took over
+            self._events += events
+            self._event_count += len(events)
+            self._changed.notify_all()
+
+    def _follow(self, remote: Remote) -> None:
+        if not remote.latest:
+            if remote.error:
+                self.closed.set()
+            return
+        new = not hasattr(self, "latest") or self.latest.run != remote.latest.run
+        self.latest = remote.latest
+        if new:
+            self._files.add(remote.built.files)
+            self._offer()
+
+    def _offer(self) -> None:
+        first, run = self._first, self.current.run
+        envs = dict.fromkeys([*self.current.built.envs, str(first.env)])
+        robots = dict.fromkeys([OUR_ARM, first.robot or OUR_ARM, *self._models])
+        offers = Offers(tuple(envs), tuple(robots), str(run.env), run.robot or OUR_ARM)
+        if offers != self.offers and not first.replay:
+            self.offers = offers
+
+    def _retire(self, remote: Remote) -> None:
+        self._retired.append(remote)
+        threading.Thread(target=remote.close, name="closer", daemon=True).start()
+
+    def _complain(self, text: str) -> None:
+        self._events.append(Event(self.frame.time if self.current.latest else 0.0, "error", text))
+        self._event_count += 1
+
+
+def _title(run: RunDescription) -> str:
+    if run.replay:
+        return run.replay.name
+    return f"{run.env} on {Path(run.robot).name}" if run.robot else str(run.env)

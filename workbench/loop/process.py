@@ -11,13 +11,18 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from motrix_workbench import plugins
+from motrix_workbench.description import RunDescription
 from motrix_workbench.diagnostics.views import Views
-from motrix_workbench.errors import WorkbenchError
+from motrix_workbench.errors import Hang, WorkbenchError
+from motrix_workbench.loop.commands import Command, SetDecider
 from motrix_workbench.loop.frames import Frame, Layout
+from motrix_workbench.loop.watchdog import Watchdog
 from motrix_workbench.recording.moment import Event
 
 if TYPE_CHECKING:
@@ -26,6 +31,24 @@ if TYPE_CHECKING:
 UNCHANGED = ...  # stands for a view that the panels already have
 _BACKLOG = 250  # frames that wait for a stalled panel before new ones are dropped
 _IDLE_PERIOD = 0.02  # s between looks at the gamepad while paused
+
+Opener = Callable[[RunDescription], "Session"]
+Order = (
+    Command | Path | None
+)  # a path is recorded to, which no panel may choose; None ends the loop
+
+
+@dataclass(frozen=True)
+class Built:
+    """Comes once, before the first frame."""
+
+    envs: tuple[str, ...]  # the built-in ones
+    files: tuple[str, ...]  # that the task and the robot were read from
+
+
+@dataclass(frozen=True)
+class Stuck:
+    place: str  # file and line; "" if all is well
 
 
 class Outbox:
@@ -39,7 +62,8 @@ class Outbox:
         self._events: tuple[Event, ...] = ()
         self._settings: dict[str, Any] | None = None
         self._marks: tuple[Event, ...] | None = None
-        threading.Thread(target=self._drain, daemon=True).start()
+        self._thread = threading.Thread(target=self._drain, daemon=True)
+        self._thread.start()
 
     def post(self, layout: Layout, frame: Frame) -> None:
         self._events = (self._events + frame.events)[-_BACKLOG:]
@@ -49,44 +73,64 @@ class Outbox:
         if self._queue.qsize() > _BACKLOG:
             return
         if layout is not self._layout:
-            self._put(replace(layout, visuals=()) if self._layout else layout)
+            self.put(replace(layout, visuals=()) if self._layout else layout)
             self._layout = layout
         views: dict[str, Any] = {
             topic: UNCHANGED if view is not None and view is getattr(self._views, topic) else view
             for topic, view in vars(frame.views).items()
         }
         news = replace(frame, events=self._events, settings=self._settings, marks=self._marks)
-        self._put(replace(news, views=Views(**views)))
+        self.put(replace(news, views=Views(**views)))
         self._views, self._events, self._settings, self._marks = frame.views, (), None, None
 
-    def _put(self, message: Layout | Frame) -> None:
+    def put(self, message: Built | Layout | Frame | Stuck | WorkbenchError) -> None:
         self._queue.put(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+
+    def tell_stuck(self, place: str) -> None:
+        if self._queue.qsize() <= _BACKLOG:
+            self.put(Stuck(place))
+
+    def close(self) -> None:
+        self._queue.put(b"")
+        self._thread.join(1)
 
     def _drain(self) -> None:
         with suppress(OSError):  # the panels have gone, which the loop learns when it reads
-            while True:
-                self._connection.send_bytes(self._queue.get())
+            while message := self._queue.get():
+                self._connection.send_bytes(message)
 
 
-def serve(open_session: Callable[[], "Session"], connection: Connection) -> None:
+def serve(open_session: Opener, run: RunDescription, connection: Connection, traces: Path) -> None:
     """Run until the panels' process says so or dies, or until SIGTERM."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the panels' to answer
     stop = threading.Event()
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: stop.set())
-    _keep_off_the_terminal()
+    _keep_off_the_terminal(anew=not run.follows)
     sys.setswitchinterval(0.0005)  # a loading or writing thread must not hold up a tick
+    outbox = Outbox(connection)
+    watchdog = Watchdog(outbox.tell_stuck, traces.open("a"))
     try:
-        with closing(open_session()) as session:
+        with closing(open_session(run)) as session:
+            outbox.put(_built(session, run))
             gc.freeze()
             with suppress(EOFError, ConnectionError):
-                _pace(session, connection, stop)
+                _pace(session, connection, outbox, watchdog, stop)
+            watchdog.ticked(patience=None)  # writing may take long
     except WorkbenchError as error:
-        connection.send(error)
-    except Exception as error:
+        outbox.put(error)
+    except (Exception, SystemExit) as error:
         logging.getLogger(__name__).exception("the loop failed")
-        connection.send(WorkbenchError(f"the loop failed: {error!r}; {log_path()} has more"))
+        outbox.put(WorkbenchError(f"the loop failed: {error!r}; {log_path()} has more"))
+    outbox.close()
+
+
+def _built(session: "Session", run: RunDescription) -> Built:
+    from motrix_workbench.envs.tasks import TASKS  # the panels' process imports no engine
+
+    robot = session.env.scene.robot
+    files = [robot.path, *getattr(robot, "files", ()), *plugins.files_behind(str(run.env))]
+    return Built(tuple(TASKS), () if run.replay else tuple(map(str, files)))
 
 
 def log_path() -> str:
@@ -95,36 +139,70 @@ def log_path() -> str:
     return str(user_log_path("motrix-workbench", ensure_exists=True) / "loop.log")
 
 
-def _keep_off_the_terminal() -> None:
+def _keep_off_the_terminal(anew: bool) -> None:
     """The engine, libraries and users' code all print; the terminal belongs to the panels."""
-    log = os.open(log_path(), os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o600)
+    log = os.open(log_path(), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    if anew:
+        os.ftruncate(log, 0)
     os.dup2(log, 1)
     os.dup2(log, 2)
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
     logging.getLogger("motrix_workbench").setLevel(logging.DEBUG)
 
 
-def _pace(session: "Session", connection: Connection, stop: threading.Event) -> None:
-    outbox = Outbox(connection)
+def _pace(
+    session: "Session",
+    connection: Connection,
+    outbox: Outbox,
+    watchdog: Watchdog,
+    stop: threading.Event,
+) -> None:
     outbox.post(session.layout, session.frame())
     due = time.perf_counter()
     while not stop.is_set():
         time.sleep(max(due - time.perf_counter(), 0))
         woke = time.perf_counter()
+        watchdog.ticked(float(session.settings["loop.patience"]))
         # Bounded, so that a flood of commands cannot stop the clock.
         while time.perf_counter() < woke + 0.005 and connection.poll():
             if (command := connection.recv()) is None:
                 outbox.post(session.layout, session.frame())  # it names the files to wait for
                 return
-            session.handle(command)
+            _obey(session, command)
+        frame = None
         try:
             if frame := session.tick(lateness=woke - due):
                 outbox.post(session.layout, frame)
-        except Exception as error:  # the timeline and the recording are still worth having
-            if session.paused:
+        except (
+            Exception,
+            SystemExit,
+        ) as error:  # the timeline and the recording are still worth having
+            if session.paused and not watchdog.hang:
                 raise
             session.paused = True
             session.events.failure("Paused by an error", error)
+        if hang := watchdog.hang:
+            watchdog.hang = None
+            _recover(session, hang, frame)
         period = _IDLE_PERIOD if session.paused else session.period
         due = max(due + period, time.perf_counter() - period)  # missed ticks are not made up for
         session.use_spare_time(until=due)
+
+
+def _obey(session: "Session", order: Command | Path) -> None:
+    if isinstance(order, Command):
+        session.handle(order)
+        return
+    try:
+        session.recordings.start(order)
+    except WorkbenchError as error:
+        session.events.failure("RECORDING STOPPED", error)
+
+
+def _recover(session: "Session", hang: Hang, frame: Frame | None) -> None:
+    """Whichever part hung, it is named, and nothing moves the arm but a person."""
+    told = [*session.events.pending, *(frame.events if frame else ())]
+    if not any(str(hang) in event.text for event in told):
+        session.events.failure("A call was stopped", hang)
+    if session.driver.automatic:
+        session.handle(SetDecider("hold"))

@@ -36,6 +36,7 @@ _HANDS_OFF = 5.0  # s, at least, from a person's last touch to an automatic rese
 class LoopSettings:
     speed: float = tunable(1.0, "Simulated seconds in each real one", 0.05, 10)
     auto_reset: bool = tunable(True, "A policy or planner starts anew when its episode ends")
+    patience: float = tunable(1.0, "Your code is stopped if one call takes longer", 0.5, 600, "s")
 
 
 class Session:

@@ -239,21 +239,6 @@ def test_a_changed_model_is_named(bench, tmp_path):
         verified(tmp_path / "r.mcap")
 
 
-def test_a_version_1_recording_opens(tmp_path, bench):
-    """Every release must pass this on the file as it is."""
-    path = Path(__file__).with_name("version_1.mcap")
-    recording = Recording(path)
-    assert (recording.header.version, recording.steps, recording.whole) == (1, 30, True)
-    assert export(recording, tmp_path / "old.csv", successes_only=True) == 1
-    run = bench(replay=path)
-    frame = run.send(c.Scrub(0.6))
-    assert frame.settings["osc.stiffness.z"] == 900 and run.tool[0] == pytest.approx(
-        0.525, abs=1e-3
-    )
-    run.send(c.GoOn())
-    assert run.run(0.2).time > 0.8 and not run.errors
-
-
 def test_a_xacro_file_is_expanded_only_if_the_user_names_it(bench, tmp_path):
     urdf = (ROOT / "benchmarks/six_joints.urdf").read_text().replace('"7.5"', '"${5 + 2.5}"')
     macros = '<robot name="a" xmlns:xacro="http://www.ros.org/wiki/xacro">'

@@ -208,11 +208,14 @@ class Controls:
     def _input(self, command: c.Input) -> None:
         match command:
             case c.Drag(source, held=held, arm=arm):
-                counts = self._drags.pop((source, arm), True) and not self.past
+                counted = self._drags.pop((source, arm), None)
+                counts = counted is not False and not self.past
                 if held:
                     self._drags[source, arm] = counts
-                if not counts:
-                    command = c.Leave(source)  # so that nothing stays held
+                if counted and not counts:
+                    command = c.Leave(source)  # so that it does not stay held
+                elif not counts:
+                    return
             case c.Leave(source):
                 self._drags = {
                     key: counts for key, counts in self._drags.items() if key[0] != source

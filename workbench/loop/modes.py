@@ -6,13 +6,14 @@ from motrix_workbench.loop import commands as c
 from motrix_workbench.loop.frames import Mode
 
 _PAST: tuple[Mode, ...] = ("looking_back", "replaying")
+_MOVING = (c.MoveGoal, c.Swivel, c.Shove, c.RunTrial, c.MoveJoint, c.Grip)
 
 
 def refusal(command: c.Command, mode: Mode, recording: bool) -> str:
     """Why the command does not work now, or ""."""
+    if mode in _PAST and isinstance(command, _MOVING):
+        return "the past cannot be changed; go on from here first"
     match command:
-        case c.MoveGoal() | c.Swivel() | c.Shove() | c.RunTrial() | c.MoveJoint() if mode in _PAST:
-            return "the past cannot be changed; go on from here first"
         case c.Reset() | c.Record() | c.SaveTimeline() | c.EndEpisode() if mode == "replaying":
             return "this is a replay; go on from here first"
         case c.Scrub(None) if mode == "replaying":

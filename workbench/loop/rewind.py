@@ -89,13 +89,16 @@ class Replaying(Past):
             self._playing = self.recording.moments(max(sought - _LEAD_IN, 0))
             self._unplotted, self._jumped = [], True
         for moment in self._playing:
+            self._jumped |= moment.time < self.shown.time
             if sought is None:
                 self.run.told += moment.marks
             if moment.stepped:
                 self._unplotted.append(moment)
             if moment.stepped if sought is None else moment.time >= sought - 1e-9:
                 break
-        if moment:
+        if moment is None:
+            self._playing = self.recording.moments()  # resuming starts it again
+        else:
             followed = "controller" not in self.chosen and moment.controller in self._controllers
             if followed and moment.controller != self.run.env.controller:
                 self.run.set_controller(moment.controller)

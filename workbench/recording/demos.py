@@ -39,7 +39,7 @@ class Demos:
             if moment.stepped and changed:
                 self._layouts.append((step, moment))
             progress(step / total / 2)
-        if recording.closed:
+        if recording.stopped:
             attempts.close()
         self.attempts = [attempt for attempt in attempts.all if attempt.steps]
         self.chosen = [attempt for attempt in self.attempts if attempt.is_demo]

@@ -32,7 +32,7 @@ def write_hdf5(file: BinaryIO, demos: Demos, signals: list[Signal]) -> None:
         _Datasets(demos, signals),
         _DeferredErrors(file.fileno(), "r+", closefd=False),
     )
-    with h5py.File(output, "w") as hdf5:
+    with output, h5py.File(output, "w") as hdf5:
         data = hdf5.create_group("data")
         for index, attempt in enumerate(demos.chosen):
             demo, steps = data.create_group(f"demo_{index}"), demos.steps(attempt)
@@ -51,7 +51,6 @@ def write_hdf5(file: BinaryIO, demos: Demos, signals: list[Signal]) -> None:
             action_low=datasets.low,
             action_high=datasets.high,
         )
-    output.check()
 
 
 class _Datasets:
@@ -156,6 +155,11 @@ class _DeferredErrors(io.FileIO):
         with self._deferring():
             super().truncate(size)
         return size or 0
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            self.check()
 
     def check(self) -> None:
         if self._error:

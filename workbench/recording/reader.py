@@ -47,7 +47,7 @@ class Recording:
 
     def __init__(self, path: Path):
         self.path = path
-        self.closed = False  # by its writer, with nothing lost at the end
+        self.stopped = False  # on purpose: no crash or cut has ended it
         self.steps = 0
         self.losses: list[str] = []
         self.marks: tuple[Event, ...] = ()
@@ -90,7 +90,7 @@ class Recording:
             for place in self._places[first:]:
                 file.seek(place.offset)
                 try:
-                    for index, message in enumerate(self._messages(next(_records(file)))):
+                    for index, message in enumerate(self._messages(_chunk(file))):
                         if self._time(message) < start and _SETTINGS not in message.data:
                             continue
                         moment = self._decode(message, settings)
@@ -135,12 +135,12 @@ class Recording:
             offset = found + 1
             with suppress(Exception):  # the messages' numbers show what was lost
                 file.seek(found)
-                marks += self._take(found, self._messages(next(_records(file))))
-                offset = file.tell()
+                marks += self._take(found, self._messages(chunk := _chunk(file)))
+                offset += len(chunk.data)
         file.seek(-len(_MAGIC), io.SEEK_END)
         self.marks = tuple(marks)
-        self.closed = file.read() == _MAGIC and count in (None, self._sequence)
-        if not self.closed:
+        self.stopped = count == self._sequence
+        if file.read() != _MAGIC or count not in (None, self._sequence):
             self.losses.append(
                 f"{self.path} is cut short: it has nothing after {self.seconds:.2f} s"
             )
@@ -161,9 +161,7 @@ class Recording:
         eventful = (message for message in messages if _EVENTS in message.data)
         return [mark for message in eventful for mark in self._decode(message, {}).marks]
 
-    def _messages(self, chunk: McapRecord) -> list[Message]:
-        if not isinstance(chunk, Chunk) or chunk.uncompressed_size > _MAX_RECORD:
-            raise ValueError("not a chunk of ours")
+    def _messages(self, chunk: Chunk) -> list[Message]:
         records = breakup_chunk(chunk, validate_crc=True)
         for record in records:
             if isinstance(record, Schema):
@@ -209,3 +207,10 @@ class _WholeReads:
 
 def _records(file: BinaryIO) -> Iterator[McapRecord]:
     return StreamReader(_WholeReads(file), skip_magic=True, emit_chunks=True).records  # type: ignore[arg-type]
+
+
+def _chunk(file: BinaryIO) -> Chunk:
+    chunk = next(_records(file))
+    if not isinstance(chunk, Chunk) or chunk.uncompressed_size > _MAX_RECORD:
+        raise ValueError("not a chunk of ours")
+    return chunk

@@ -19,6 +19,7 @@ from motrix_workbench.recording.format import NAME, SETTINGS_EVERY, Encoder, Hea
 from motrix_workbench.recording.moment import Moment, Signal
 
 _FLUSH_PERIOD = 0.4  # s: about what a crash can cost
+_CHUNK_SIZE = 2**18  # bytes before packing, or about 20 moments: what a flipped bit can cost
 _MAX_BACKLOG = 15_000  # five minutes of ticks
 
 
@@ -81,7 +82,7 @@ class Recorder:
 
 class _Output:
     def __init__(self, file: BinaryIO, header: Header):
-        self.writer = Writer(file)
+        self.writer = Writer(file, chunk_size=_CHUNK_SIZE)
         self.writer.start(library=f"{NAME} {header.workbench}")
         self.writer.add_metadata(
             NAME, {k: orjson.dumps(v).decode() for k, v in asdict(header).items()}

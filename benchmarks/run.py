@@ -9,6 +9,7 @@ from typing import Annotated
 import laws
 import live
 import stepping
+import switching
 import tyro
 from harness import HERE, Robot
 
@@ -20,6 +21,7 @@ PARTS = {
         *(laws.speed, laws.tracking, stepping.env_step, stepping.memory, stepping.tick),
         stepping.recordings,
         *(live.latency, live.lateness, live.traffic, live.start_up),
+        *(switching.switches, switching.hangs),
     )
 }
 

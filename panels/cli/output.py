@@ -1,5 +1,6 @@
 """Results go to stdout and progress to stderr. Users' text stays text."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,6 +36,8 @@ def results_only() -> Iterator[None]:
             yield
     finally:
         sys.stdout.flush()
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)  # C's own buffer
         os.dup2(stdout, 1)
         os.close(stdout)
 

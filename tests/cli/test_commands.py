@@ -46,6 +46,31 @@ def test_bench_runs_every_pairing_on_the_same_episodes():
     assert "100% (51% to 100%) of 4" in command_line("bench", "--episodes", 4).stdout
 
 
+NOISY = """
+import ctypes, os
+print("loading")
+class Noisy:
+    def __init__(self, env):
+        assert (env.controller, env.settings["ik.gain"]) == ("osc", 7)
+        assert env.settings["osc.stiffness.z"] == 300
+    def reset(self, env_ids): os.write(1, b"raw")
+    def act(self, obs):
+        if os.name == "posix": ctypes.CDLL(None).puts(b"from C")
+        return [[0] * 7]
+"""
+
+
+def test_bench_merges_presets_and_prints_only_results(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "noisy.py").write_text(NOISY)
+    (tmp_path / "a.toml").write_text("controller = 'osc'\nik.gain = 3\nosc.stiffness.z = 300")
+    (tmp_path / "b.toml").write_text("version = 1\nik.gain = 7")
+    flags = "--decider noisy.py:Noisy --config a.toml --config b.toml --episodes 1 --seconds 0.1"
+    done = command_line("bench", "--json", *flags.split())
+    assert [row["controller"] for row in json.loads(done.stdout)] == ["osc"]
+    assert "loading" in done.stderr and "raw" in done.stderr
+
+
 def test_play_records_what_verifies(tmp_path):
     path = tmp_path / "run.mcap"
     assert "100% success" in command_line("play", "--episodes", 2, "--record", path).stdout

@@ -87,6 +87,7 @@ def test_a_trajectory_meets_its_waypoints_on_time(controller):
     "text",
     [
         "\ufefftime,x,y,z\r\n1.5,0.4,-0.1,0.2\r\n\r\n,,,\r\n",
+        "id,time,speed,x,y,z,who\n7,1.5,fast,0.4,-0.1,0.2,me\n",
         "My path\n\nZ [m];Y [m];X [m];Time (s);\n0,2;−0,1;0,4;1,5;\n",
         '"t"\t"x"\t"y"\t"z"\t"note"\n# a remark\n 1.5\t4e-1\t-0.1\t.2\tabove the cube',
     ],
@@ -102,6 +103,7 @@ def test_csv_as_people_save_it(tmp_path, text):
     [
         ("1,2,3,4", "no header"),
         ("x,y,z\n1,2,3", "lacks the column time"),
+        ("time,x,y,height\n1,2,3,4", "lacks the column z; it has 'height'"),
         ("time,x,y,z,qx\n1,2,3,4,0", "qy, qz, qw"),
         ("time,x,y,z,grp\n1,2,3,4,0", "unknown column 'grp'"),
         ("time,x [mm],y,z\n1,2,3,4", "must be in m"),

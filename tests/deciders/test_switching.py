@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import threading
 
 import numpy as np
 import psutil
@@ -108,6 +109,29 @@ def test_a_decider_reloads_and_survives_a_syntax_error(bench, tmp_path):
     write_decider(tmp_path / "mine.py", "np.eye(1, 7) / 100")
     run.until(lambda: run.value("action.vx") > 0)
     assert run.frame.episode == 1
+
+
+def test_a_broken_decider_is_named_and_resumes_although_its_button_was_clicked(bench, tmp_path):
+    spec = write_decider(tmp_path / "mine.py", "np.zeros((1, 7))")
+    run = bench(env="sandbox", decider=[spec])
+    write_decider(tmp_path / "mine.py", "np.zeros((1, 7)")
+    run.until(lambda: run.frame.decider == "hold")
+    run.send(c.SetDecider(spec))
+    run.until(lambda: len(run.errors) == 2)
+    assert "mine.py:Mine did not load" in run.run().reason.text
+    write_decider(tmp_path / "mine.py", "np.zeros((1, 7))")
+    run.until(lambda: run.frame.decider == spec)
+    assert run.run().reason.cause == "no_input"
+
+
+def test_a_start_goes_on_under_hold_while_a_deciders_file_hangs(bench, tmp_path):
+    (tmp_path / "mine.py").write_text("while True: pass")
+    run = bench(env="sandbox", decider=["mine.py:Mine"])
+    run.until(lambda: "still loading, at mine.py:1" in run.frame.warning)
+    assert run.frame.decider == "hold"
+    write_decider(tmp_path / "mine.py", "np.zeros((1, 7))")
+    run.until(lambda: run.frame.decider == "mine.py:Mine")
+    run.until(lambda: "loader" not in [thread.name for thread in threading.enumerate()])
 
 
 def test_a_controller_reloads_and_falls_back_when_it_raises(bench, tmp_path):

@@ -164,8 +164,9 @@ def test_saved_files_reload_and_a_broken_one_leaves_the_run(linked):
 
     Path("helper.py").write_text("while True: pass")
     until(lambda: "helper.py:1" in (link.opening or ""))
-    Path("helper.py").write_text("def (")
-    until(lambda: told(link, "SyntaxError"))
+    Path("helper.py").write_text("1 / 0")
+    until(lambda: told(link, "ZeroDivisionError"))
+    assert "helper.py" in link.events_since(0)[0][-1].detail
     teleop_works(link)
     assert link.latest.run == 1
     next_run(link, lambda: Path("helper.py").write_text("NAME = 'mended'"))

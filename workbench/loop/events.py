@@ -12,6 +12,12 @@ def explanation(error: BaseException) -> str:
     return str(error) if isinstance(error, WorkbenchError) else summary(error)
 
 
+def details(error: BaseException) -> str:
+    """Our own errors explain themselves; anybody else's come with their traceback."""
+    cause = error.__cause__ if isinstance(error, WorkbenchError) else error
+    return "".join(traceback.format_exception(cause)) if cause else ""
+
+
 class EventLog:
     """Any thread may add to it."""
 
@@ -23,10 +29,7 @@ class EventLog:
         self.pending.append(Event(self.time, kind, text, detail))
 
     def failure(self, what: str, error: BaseException) -> None:
-        """Our own errors explain themselves; anybody else's come with their traceback."""
-        cause = error.__cause__ if isinstance(error, WorkbenchError) else error
-        detail = "".join(traceback.format_exception(cause)) if cause else ""
-        self.add("error", f"{what}: {explanation(error)}", detail)
+        self.add("error", f"{what}: {explanation(error)}", details(error))
 
     def drain(self) -> tuple[Event, ...]:
         return tuple(self.pending.popleft() for _ in range(len(self.pending)))

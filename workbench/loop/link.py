@@ -14,7 +14,7 @@ from motrix_workbench.loop import commands as c
 from motrix_workbench.loop.frames import Frame, Layout
 from motrix_workbench.loop.handover import Handover
 from motrix_workbench.loop.history import History
-from motrix_workbench.loop.offers import OUR_ARM, Offers, is_plain_model, models_in_working_folder
+from motrix_workbench.loop.offers import OUR_ARM, Offers, models_in_working_folder, read_plain
 from motrix_workbench.loop.process import Opener
 from motrix_workbench.loop.remote import Latest, Remote
 from motrix_workbench.recording.moment import Event
@@ -96,7 +96,7 @@ class Link:
                     try:
                         self._asked = self._described(command)
                     except InputError as error:
-                        self._complain(f"Refused: {error}")
+                        self._complain("Refused", error)
                 case c.Restart():
                     self._asked = self.current.run
                 case _:
@@ -160,7 +160,7 @@ class Link:
                 if run:
                     self._start(run)
             if (now := time.monotonic()) > scan_at and not self._first.replay:
-                self._models = models_in_working_folder()
+                self._models = models_in_working_folder(but=self._first.robot)
                 scan_at = now + max(_SCAN_PERIOD, 20 * (time.monotonic() - now))
                 with self._changed:
                     self._offer()
@@ -169,10 +169,11 @@ class Link:
         if self._next:
             self._retire(self._next)
             self._next = None
-        # The file may have been changed since it was offered.
-        if run.robot not in (None, self._first.robot) and not is_plain_model(str(run.robot)):
-            why = "it is no longer valid XML without macros; --robot opens a file that you trust"
-            self._complain(f"{run.robot} did not open: {why}")
+        try:
+            if run.robot and run.robot != self._first.robot:
+                read_plain(Path(run.robot))  # it may have changed since it was offered
+        except InputError as error:
+            self._complain(f"{_title(run)} did not open", error)
             return
         self._runs += 1
         run = replace(run, follows=True, record=None)
@@ -182,7 +183,7 @@ class Link:
         with self._changed:
             if remote is self._next and remote.error:
                 self._next = None
-                self._complain(f"{_title(remote.run)} did not open: {remote.error}")
+                self._complain(f"{_title(remote.run)} did not open", remote.error)
                 return
             if remote is self._next and remote.latest and not self._closing:
                 self._handover.give(self.current, remote)
@@ -220,8 +221,10 @@ class Link:
         self._retired.append(remote)
         threading.Thread(target=remote.close, name="closer", daemon=True).start()
 
-    def _complain(self, text: str) -> None:
-        self._events.append(Event(self.frame.time if self.current.latest else 0.0, "error", text))
+    def _complain(self, what: str, error: WorkbenchError) -> None:
+        now = self.frame.time if self.current.latest else 0.0
+        traceback = "".join(getattr(error, "__notes__", ()))
+        self._events.append(Event(now, "error", f"{what}: {error}", traceback))
         self._event_count += 1
 
 

@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -21,8 +22,9 @@ from motrix_workbench.description import RunDescription
 from motrix_workbench.diagnostics.views import Views
 from motrix_workbench.errors import Hang, WorkbenchError
 from motrix_workbench.loop.commands import Command, SetDecider
+from motrix_workbench.loop.events import details, explanation
 from motrix_workbench.loop.frames import Frame, Layout
-from motrix_workbench.loop.watchdog import Watchdog
+from motrix_workbench.loop.watchdog import Watchdog, place
 from motrix_workbench.recording.moment import Event
 
 if TYPE_CHECKING:
@@ -86,9 +88,9 @@ class Outbox:
     def put(self, message: Built | Layout | Frame | Stuck | WorkbenchError) -> None:
         self._queue.put(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
 
-    def tell_stuck(self, place: str) -> None:
+    def tell_stuck(self, where: str) -> None:
         if self._queue.qsize() <= _BACKLOG:
-            self.put(Stuck(place))
+            self.put(Stuck(where))
 
     def close(self) -> None:
         self._queue.put(b"")
@@ -117,12 +119,21 @@ def serve(open_session: Opener, run: RunDescription, connection: Connection, tra
             with suppress(EOFError, ConnectionError):
                 _pace(session, connection, outbox, watchdog, stop)
             watchdog.ticked(patience=None)  # writing may take long
-    except WorkbenchError as error:
-        outbox.put(error)
     except (Exception, SystemExit) as error:
-        logging.getLogger(__name__).exception("the loop failed")
-        outbox.put(WorkbenchError(f"the loop failed: {error!r}; {log_path()} has more"))
+        outbox.put(_last_words(error))
     outbox.close()
+
+
+def _last_words(error: BaseException) -> WorkbenchError:
+    """A traceback does not pickle, so it goes as a note."""
+    logging.getLogger(__name__).error("the loop failed", exc_info=error)
+    text = explanation(error)
+    if not isinstance(error, WorkbenchError):
+        frames = [frame for frame, _line in traceback.walk_tb(error.__traceback__)]
+        text += f", at {place(frames[::-1])}; {log_path()} has more"
+    words = WorkbenchError(text)
+    words.add_note(details(error))
+    return words
 
 
 def _built(session: "Session", run: RunDescription) -> Built:

@@ -79,11 +79,11 @@ class Remote:
         """Waits for as long as the loop's files grow."""
         self._closing = True
         self.send(None)
-        if self.latest and not self.ended.wait(1.2) and self.last_frame.writing and not self.stuck:
+        if self.latest and not self.ended.wait(1.2) and self.last_frame.writing:
             paths, before = [Path(name) for name in self.last_frame.writing], None
             while (sizes := [path.stat().st_size for path in paths if path.exists()]) != before:
                 before = sizes
-                self.ended.wait(_WRITE_PATIENCE)
+                self.ended.wait(STUCK_AFTER if self.stuck else _WRITE_PATIENCE)
         self.process.kill()
         self.ended.wait()
 

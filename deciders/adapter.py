@@ -1,38 +1,70 @@
-"""Lets a decider that gives twists drive an env with any other action."""
+"""Lets a decider that gives twists or joint positions drive an env with any action."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from motrix_workbench.controllers import Target, at_rest, track
-from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.controllers import Target, at_rest, rotations, track
+from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.deciders.base import Decider, twist_columns
 from motrix_workbench.diagnostics.request import Request
 from motrix_workbench.envs import ActionSpace, Env, IkTerm, Observation
-from motrix_workbench.envs.actions import TASK_SPACES, GripperTerm, opened
+from motrix_workbench.envs.actions import (
+    GRIP_RATE,
+    TASK_SPACES,
+    GripperTerm,
+    Motion,
+    opened,
+    twist_towards,
+)
+from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.envs.spaces import joined
-from motrix_workbench.errors import InputError
+from motrix_workbench.settings import as_columns
+
+_OPENING = ActionSpace(
+    "opening", "then the gripper's opening, from 0 to 1", ("grip",), ("",), np.zeros(1), np.ones(1)
+)
 
 
 def twist_space(env: Env) -> ActionSpace:
-    parts = [
-        (space, arm.suffix)
-        for arm in env.arms
-        for space in [TASK_SPACES["twist"], *[GripperTerm.action_space] * bool(arm.gripper)]
-    ]
+    """What a decider with `action_kind = "twist"` gives."""
+    return _of_all_arms(env, lambda arm: TASK_SPACES["twist"], GripperTerm.action_space)
+
+
+def joint_position_space(env: Env) -> ActionSpace:
+    """What a decider with `action_kind = "joint_position"` gives."""
+
+    def joints(arm: ArmHandle) -> ActionSpace:
+        spec, units = arm.spec, arm.terms()["joint_pos" + arm.suffix].units
+        meaning = "each joint's position"
+        return ActionSpace("joint_position", meaning, spec.joints, units, spec.lower, spec.upper)
+
+    return _of_all_arms(env, joints, _OPENING)
+
+
+def _of_all_arms(
+    env: Env, of_arm: Callable[[ArmHandle], ActionSpace], of_gripper: ActionSpace
+) -> ActionSpace:
+    parts = []
+    for arm in env.arms:
+        parts.append((of_arm(arm), arm.suffix))
+        if arm.gripper:
+            parts.append((of_gripper, arm.suffix))
     return joined(parts)
 
 
 class Adapter:
-    """Follows the env's controller from step to step. Under a joint-space one it runs our IK law
+    """Follows the env's controller from step to step. Under one in joint space it runs our IK law
     here, outside the env, with a target and an opening of its own."""
 
     def __init__(self, env: Env):
-        self._env, self._space, self._columns = env, twist_space(env), twist_columns(env)
-        self._ik = [IkTerm(arm) for arm in env.arms]
-        self._targets: list[Target] | None = None
-        self._openings: list[Array] = []
+        self._env, self._columns = env, dict(zip(env.arms, twist_columns(env), strict=True))
+        self._twists, self._joint_positions = twist_space(env), joint_position_space(env)
+        self._ik = {arm: IkTerm(arm) for arm in env.arms}
+        self._ik_settings = self._ik[env.arms[0]].ik.settings
+        self._targets: dict[ArmHandle, Target] = {}
+        self._openings: dict[ArmHandle, Array] = {}
         self.requests = [Request(np.zeros((env.num_envs, 6))) for _ in env.arms]  # the latest
 
     @property
@@ -41,68 +73,86 @@ class Adapter:
         return [request.twist[0] for request in self.requests]
 
     def restart(self) -> None:
-        self._targets = None
+        self._targets, self._openings = {}, {}
 
     def act(self, decider: Decider, obs: Observation) -> Array:
-        env, space = self._env, self._env.action_space
-        if getattr(decider, "action_kind", None) != "twist":
+        """The env's actions, whatever kind the decider gives."""
+        env, kind = self._env, getattr(decider, "action_kind", None)
+        obs = replace(obs)  # with copies of its own, so that the plots show none of its edits
+        if kind != "twist" or not env.in_joint_space:
             self.restart()
-            actions = space.checked(decider.act(obs), env.num_envs)
-            self.requests = [Request(arm["target_twist"]) for arm in env.arms]
-            if space.names == self._space.names:
-                self.requests = [Request(actions[:, columns][:, :6]) for columns in self._columns]
+        if kind == "twist":
+            motions = self._from_twists(decider, obs)
+        elif kind == "joint_position":
+            motions = self._from_joint_positions(decider, obs)
+        else:
+            actions = env.action_space.checked(decider.act(obs), env.num_envs)
+            asked: dict[ArmHandle, Array] = {}
+            for term, columns in env.action_terms:
+                asked |= term.asked_twists(actions[:, columns])
+            self.requests = [Request(asked[arm]) for arm in env.arms]
             return actions
-        if space.kind == "joint":
-            obs = self._with_own_targets(obs)
-        twists = self._space.checked(decider.act(obs), env.num_envs)
-        self.requests = [Request(twists[:, columns][:, :6]) for columns in self._columns]
-        if space.kind == "joint":
-            return self._through_ik(twists, getattr(decider, "joint_velocity", lambda arm: None))
-        self.restart()
-        if space.kind != "twist":
-            raise InputError(f"it gives twists, and the env's action is {space.meaning}")
-        return twists if space.names == self._space.names else self._by_name(twists)
+        return np.hstack([term.actions_for(motions) for term, _columns in env.action_terms])
 
-    def _by_name(self, twists: Array) -> Array:
-        """What else the action holds, such as a stiffness, stays at zero."""
-        names = self._env.action_space.names
-        actions = np.zeros((len(twists), len(names)), np.float32)
-        for column, name in enumerate(self._space.names):
-            if name in names:
-                actions[:, names.index(name)] = twists[:, column]
-        return actions
+    def _from_twists(self, decider: Decider, obs: Observation) -> dict[ArmHandle, Motion]:
+        env, motions, self.requests = self._env, {}, list(self.requests)
+        if env.in_joint_space:
+            obs = self._with_own_targets(obs)
+        given = self._twists.checked(decider.act(obs), env.num_envs)
+        for index, (arm, columns) in enumerate(self._columns.items()):
+            twist = given[:, columns][:, :6]
+            rate = given[:, columns][:, 6:] if arm.gripper else np.zeros((env.num_envs, 1))
+            opening = opened(self._openings.get(arm, arm["grip_target"]), rate, env.ctrl_dt)
+            joint_vel, self.requests[index] = None, Request(twist)
+            if env.in_joint_space:
+                self._openings[arm] = opening
+                joint_vel = getattr(decider, "joint_velocity", lambda index: None)(index)
+                if joint_vel is None:
+                    joint_vel, self.requests[index] = self._through_ik(arm, twist)
+                else:
+                    self._targets[arm] = at_rest(arm.state, arm["posture"])
+            motions[arm] = Motion(twist=twist, grip_rate=rate, opening=opening, joint_vel=joint_vel)
+        return motions
+
+    def _from_joint_positions(self, decider: Decider, obs: Observation) -> dict[ArmHandle, Motion]:
+        env, motions = self._env, {}
+        given = self._joint_positions.checked(decider.act(obs), env.num_envs)
+        for arm in env.arms:
+            joint_pos, given = np.hsplit(given, [len(arm.spec.joints)])
+            opening, given = np.hsplit(given, [1]) if arm.gripper else (arm["grip_target"], given)
+            gain = np.minimum(self._ik[arm].joint_gain, env.action_terms[0][0].bearable_gain)
+            joint_vel = gain * (joint_pos - arm.state.joint_pos)
+            joint_vel /= (np.abs(joint_vel) / arm.limits.speed).max(1, keepdims=True, initial=1)
+            twist = matvec(arm.state.jacobian, joint_vel)
+            if not env.in_joint_space:
+                pose, _ = env.kinematics.tool(arm.chain, joint_pos)
+                pos = pose[:, :3] + rotations.rotate(pose[:, 3:], as_columns(env.tool.offset))
+                target = arm.target
+                error = rotations.pose_error(pos, pose[:, 3:], target.pos, target.quat_xyzw)
+                twist = twist_towards(gain * error, 1.0)
+            rate = ((opening - arm["grip_target"]) / (GRIP_RATE * env.ctrl_dt)).clip(-1, 1)
+            motions[arm] = Motion(twist=twist, grip_rate=rate, opening=opening, joint_vel=joint_vel)
+        self.requests = [Request(motion.twist) for motion in motions.values()]
+        return motions
 
     def _with_own_targets(self, obs: Observation) -> Observation:
-        arms = self._env.arms
-        if not self._targets:
-            self._targets = [at_rest(arm.state, arm["posture"]) for arm in arms]
-            self._openings = [arm["grip_target"] for arm in arms]
         own = {}
-        for arm, target, opening in zip(arms, self._targets, self._openings, strict=True):
-            own[f"grip_target{arm.suffix}"] = opening
-            own[f"target_pos{arm.suffix}"] = target.pos
-            own[f"target_quat_xyzw{arm.suffix}"] = target.quat_xyzw
-        return replace(obs, controller=obs.controller | own)
+        for arm in self._env.arms:
+            if arm not in self._targets:
+                self._targets[arm] = at_rest(arm.state, arm["posture"])
+                self._openings[arm] = arm["grip_target"]
+            own[f"grip_target{arm.suffix}"] = self._openings[arm]
+            own[f"target_pos{arm.suffix}"] = self._targets[arm].pos
+            own[f"target_quat_xyzw{arm.suffix}"] = self._targets[arm].quat_xyzw
+        return obs.with_controller(own)
 
-    def _through_ik(self, twists: Array, direct: Callable[[int], Array | None]) -> Array:
-        env, actions = self._env, self._by_name(twists)
-        servos = [(term, at) for term, at in env.action_terms if hasattr(term, "actions_for")]
-        assert self._targets
-        for index, (arm, ik, (servo, at)) in enumerate(
-            zip(env.arms, self._ik, servos, strict=True)
-        ):
-            twist, grip = np.hsplit(twists[:, self._columns[index]], [6])
-            if arm.gripper:
-                self._openings[index] = opened(self._openings[index], grip, env.ctrl_dt)
-            if (velocity := direct(index)) is not None:
-                self._targets[index] = at_rest(arm.state, arm["posture"])
-            else:
-                target = replace(self._targets[index], posture=arm["posture"])
-                command, self._targets[index] = track(
-                    ik.law, arm.state, target, twist, env.ctrl_dt, ik.leash
-                )
-                velocity = command.velocity
-                self.requests[index] = Request(twist, self._targets[index], command.status)
-            opening = [self._openings[index]] if getattr(servo, "holds_gripper", False) else []
-            actions[:, at] = servo.actions_for(velocity, *opening)
-        return actions
+    def _through_ik(self, arm: ArmHandle, twist: Array) -> tuple[Array, Request]:
+        term, settings = self._ik[arm], self._ik_settings
+        gain = np.minimum(
+            settings.gain, self._env.action_terms[0][0].bearable_gain, dtype="float32"
+        )
+        term.ik.settings = replace(settings, gain=gain)
+        target = replace(self._targets[arm], posture=arm["posture"])
+        command, target = track(term.law, arm.state, target, twist, arm.ctrl_dt, term.leash)
+        self._targets[arm] = target
+        return command.velocity, Request(twist, target, command.status)

@@ -12,13 +12,16 @@ from motrix_workbench.envs import Env, Observation
 class Decider(Protocol):
     """Any object with these two methods.
 
-    Its actions are the env's own. One that has `action_kind = "twist"` gives each arm's twist and
-    grip rate instead, and then works under every controller.
+    Its actions are the env's own. With `action_kind = "twist"` it gives each arm's twist and grip
+    rate instead, and with `"joint_position"` each arm's joint positions and opening. Those two work
+    under every controller.
     """
 
-    def reset(self, env_ids: Array) -> None: ...
+    def reset(self, env_ids: Array) -> None:
+        """New episodes have begun in the envs with those indices."""
 
-    def act(self, obs: Observation) -> Array: ...
+    def act(self, obs: Observation) -> Array:
+        """Actions, (num_envs, columns), for the next control step."""
 
 
 def twist_columns(env: Env) -> list[slice]:

@@ -4,13 +4,12 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from motrix_workbench.bridges import shadow
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.adapter import Adapter
 from motrix_workbench.deciders.base import Decider, Hold
 from motrix_workbench.envs import Env
+from motrix_workbench.envs.plant import MeasuredPlant
 from motrix_workbench.errors import InputError, missing_extra
-from motrix_workbench.robots.actuators import Actuators
 
 if not find_spec("motrix_deploy"):
     raise missing_extra("deployment", "deploy")
@@ -45,21 +44,22 @@ class ArmController:
         """With `finish`, the task's success or time limit ends the session."""
         if env.num_envs != 1 or type(env).physics_step is not Env.physics_step:
             raise InputError("deployment needs a single env whose action terms do all the control")
+        if env.controller == "native":
+            raise InputError("deployment sends torques, so it cannot take the native controller")
         if env.task.props(env.scene.robot):
             raise InputError(f"{env.name} observes objects, which joint state does not show")
         self.env, self.period_s = env, env.scene.sim_dt
         self._decider, self._adapter, self._finish = decider, Adapter(env), finish
-        self._actuators = Actuators(env.scene.robot.world, env.scene.model)
         self._torque_mode = JointControlMode.TORQUE in robot.capabilities.control_modes
         self._match(robot)
+        env.plant = MeasuredPlant(env.arms)
         env.configure({"noise.scale": 0})  # real sensors bring their own
 
     def reset(self, state: RobotState) -> None:
         """The arm holds the pose that it is found in."""
         env = self.env
-        env.reset()
         env.sim.set_state(*self._measured(state))
-        shadow.settle(env, _ONLY_ENV)
+        env.reset()
         self._adapter.restart()
         self._decider.reset(_ONLY_ENV)
         self._ticks, self._succeeded, self._stop_requested = 0, False, False
@@ -127,9 +127,8 @@ class ArmController:
                 raise InputError(f"a command must be the goal's x, y and z, not {goal}")
             env.memory["goal_pos"] = position
         env.sim.set_state(dof_pos, dof_vel)
-        truth = (shadow.conclude(env) if self._ticks else env.refresh()).obs.privileged
-        self._succeeded |= bool(env.state.success[0])
-        env.memory["held"] = (env.memory["held"] + 1) * env.task.achieved(truth)
+        state = env.conclude_step() if self._ticks else env.refresh()
+        self._succeeded |= bool(state.success[0])
 
     def _is_over(self, state: RobotState) -> bool:
         ended = self._finish and (self._succeeded or self.env.state.done[0])
@@ -140,25 +139,15 @@ class ArmController:
         return np.abs(state.joint_velocity).max() < _AT_REST or braked_for > _LONGEST_STOP
 
     def _decide(self) -> None:
-        env, decider = self.env, self._decider
-        if self._stopped_at is None:
-            actions = self._adapter.act(decider, env.state.obs)
-        elif env.action_space.kind in ("twist", "joint"):
-            actions = self._adapter.act(Hold(env), env.state.obs)
-        else:
-            actions = np.zeros((1, *env.action_space.shape), np.float32)
-            for term, columns in env.action_terms:
-                if term.action_space.kind != "grip":
-                    target = np.hstack([term.arm["target_pos"], term.arm["target_quat_xyzw"]])
-                    actions[:, columns] = target[:, : term.action_space.shape[0]]
-        env.process(actions)
+        decider = self._decider if self._stopped_at is None else Hold(self.env)
+        self.env.process(self._adapter.act(decider, self.env.state.obs))
 
     def _command(self, dof_pos: Array, dof_vel: Array) -> RobotCommand:
         sim = self.env.sim
         sim.set_state(dof_pos, dof_vel)  # where the terms read the joints
         for term, _ in self.env.action_terms:
             term.apply()
-        torque = self._actuators.torque(sim.ctrl, dof_pos, dof_vel)[0, self._vel]
+        torque = sim.laws.torque(sim.ctrl, dof_pos, dof_vel)[0, self._vel]
         torque = torque.clip(-self._torque_limit, self._torque_limit)
         if self._torque_mode:
             return JointTorqueCommand(torque)

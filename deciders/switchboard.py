@@ -144,7 +144,7 @@ class Switchboard:
             actions = self._adapter.act(decider, obs)
         except (Exception, SystemExit) as error:
             self._fail(name, "failed", error)
-            if self._env.action_space.kind not in ("twist", "joint"):
+            if not self._env.takes_twists:
                 return self._env.memory["action"]
             return self._adapter.act(self._ready["hold"], obs)
         waits = isinstance(decider, LooksAhead) and decider.lockstep

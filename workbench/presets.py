@@ -40,13 +40,13 @@ def load(path: Path) -> Preset:
 
 
 def save(settings: Settings, pad: dict[str, str], controller: str) -> Path:
-    """Faults are left out: nobody wants to find one on at the next start."""
+    """Faults and changes to the plant are left out: nobody wants them at the next start."""
     import tomli_w
 
     document: dict[str, Any] = {"version": VERSION, "controller": controller}
     for name, value in settings.values().items():
         *tables, key = name.split(".")
-        if tables[0] != "faults":
+        if tables[0] not in ("faults", "plant"):
             table = document
             for part in tables:
                 table = table.setdefault(part, {})

@@ -15,7 +15,8 @@ from motrix_workbench.deciders.mpc.plan import Plan, Request
 from motrix_workbench.deciders.mpc.planner import Planner
 from motrix_workbench.deciders.mpc.settings import MpcSettings
 from motrix_workbench.diagnostics.views import PlanView, Reason
-from motrix_workbench.envs import Env, Observation
+from motrix_workbench.envs import Env, Observation, TaskSpaceTerm
+from motrix_workbench.envs.actions import TASK_SPACES
 
 STALE_AFTER = 0.2  # s
 _LOCKSTEP_PERIOD = 0.04  # s between plans: about what real time allows
@@ -123,7 +124,7 @@ class Mpc:
         if plan is None or not self._wanted:
             return
         self._plan, self._delay = plan, now - plan.time
-        if self.env.quick_to_build:
+        if self.env.plant.quick_to_build:
             self._budget.spend(plan.seconds)
         self._arrivals.append(time.perf_counter())
         span = self._arrivals[-1] - self._arrivals[0]
@@ -154,8 +155,7 @@ class Mpc:
 def _controller(env: Env) -> Any:
     """The env's own if it can take a twist, and otherwise IK."""
     term = env.action_terms[0][0]
-    space = term.action_space
-    if space.kind not in ("pose", "position") and (space.kind, space.shape) != ("twist", (6,)):
-        return "ik"
+    if not (isinstance(term, TaskSpaceTerm) and term.action_space in TASK_SPACES.values()):
+        return "ik" if "ik" in env.controllers else env.controller
     # A class from a user's file cannot be imported by name, so the planner reads the file too.
     return env.controller if ".py:" in env.controller else type(term)

@@ -16,7 +16,7 @@ STEPS = 40
 @pytest.fixture
 def original(controller):
     """Actions, and the state before and the torque of every substep, in our own env."""
-    env = make("sandbox", controller=controller)
+    env = make("sandbox", controller=controller, settings={"drive.servos": False})
     # Full speed in one direction after another, which also meets the limits of speed and torque.
     actions = np.random.default_rng(0).uniform(-1, 1, (STEPS // 5, 1, 7)).repeat(5, axis=0)
     actions = (actions * env.action_space.high).astype(np.float32)

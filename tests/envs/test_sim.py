@@ -98,7 +98,7 @@ def test_a_scene_lends_its_worlds_again_as_good_as_new():
 
     def fall(count, payload=0.0):
         sim = Simulation(scene, count)
-        sim.payload = payload
+        sim.configure(payload=payload)
         sim.set_state(scene.home_pos)
         for _ in range(20):
             sim.step()

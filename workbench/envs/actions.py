@@ -1,6 +1,7 @@
-"""Action terms define what an action means, and turn it into torques."""
+"""Action terms define what an action means, and turn it into commands for the joints."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,8 +24,10 @@ from motrix_workbench.controllers import (
 from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.controllers.tracker import moved
 from motrix_workbench.envs.arm import ArmHandle
+from motrix_workbench.envs.drives import Drive, Servos, TorqueDrive
 from motrix_workbench.envs.spaces import QUAT, TWIST, TWIST_UNITS, XYZ, ActionSpace
 from motrix_workbench.errors import InputError
+from motrix_workbench.settings import as_column
 
 MAX_SPEED, MAX_SPIN = 1.0, 3.0  # m/s and rad/s, on each axis
 GRIP_RATE = 2.5  # strokes a second
@@ -42,7 +45,13 @@ TASK_SPACES = {
         _MAX_TWIST,
     ),
     "pose": ActionSpace(
-        "pose", "the pose that the tool goes to", XYZ + QUAT, ("m",) * 3 + ("",) * 4, -_FAR, _FAR
+        "pose",
+        "the pose that the tool goes to",
+        XYZ + QUAT,
+        ("m",) * 3 + ("",) * 4,
+        -_FAR,
+        _FAR,
+        (3,),
     ),
     "position": ActionSpace(
         "position", "where the tool goes, turning as it must", XYZ, ("m",) * 3, -_FAR[:3], _FAR[:3]
@@ -61,69 +70,141 @@ def opened(opening: Array, rate: Array, time: float) -> Array:
     return (opening + GRIP_RATE * time * rate).clip(0, 1)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Motion:
+    """What a decider wants of one arm for one step, in each form that an action may need."""
+
+    twist: Array  # (envs, 6)
+    grip_rate: Array  # (envs, 1)
+    opening: Array  # (envs, 1), at the end of the step
+    joint_vel: Array | None  # (envs, joints); given to terms that are `in_joint_space`
+
+
+Motions = Mapping[ArmHandle, Motion]
+
+
 class ActionTerm:
-    """Keep what must outlive a step in `self.arm[name]`, so that snapshots hold it."""
+    """Gives an action its meaning for one arm. Set `action_space`, and override `process`.
+
+    Keep what must outlive a step in `self.arm[name]`, so that snapshots hold it.
+    """
 
     action_space: ActionSpace
+    in_joint_space = False  # then a twist must pass through the IK law before `actions_for`
+    suits_servos = False  # it can drive the file's servos, in place of giving torques
+    bearable_gain = np.inf  # 1/s: the most that this IK law's gain may then be
 
     def __init__(self, arm: ArmHandle):
         self.arm = arm
 
     def process(self, actions: Array) -> None:
-        """Runs once a control step, with actions that are finite and within bounds."""
+        """Runs once a control step. Actions are (envs, columns), finite and within bounds."""
         raise NotImplementedError
 
     def apply(self) -> None:
-        """Runs before every physics substep."""
+        """Runs before every physics substep. Call `self.arm.set_torque` here."""
+
+    def conclude(self) -> None:
+        """Runs after the physics, when `self.arm.state` is new."""
+
+    @property
+    def takes_twists(self) -> bool:
+        """Whether `actions_for` works."""
+        own_way = type(self).actions_for is not ActionTerm.actions_for
+        return own_way or bool(set(TWIST) & set(self.action_space.names))
+
+    def actions_for(self, motions: Motions) -> Array:
+        """The actions, (envs, columns), for a person or any other decider that gives twists.
+
+        By default the twist goes to the columns of its names, and any others stay at zero.
+        """
+        space, twist = self.action_space, motions[self.arm].twist
+        if not self.takes_twists:
+            raise InputError(f"it gives twists, and the env's action is {space.meaning}")
+        actions = np.zeros((len(twist), *space.shape), np.float32)
+        for column, name in enumerate(space.names):
+            if name in TWIST:
+                actions[:, column] = twist[:, TWIST.index(name)]
+        return actions
+
+    def asked_twists(self, actions: Array) -> dict[ArmHandle, Array]:
+        """What those actions ask of the tool, (envs, 6), for the status line."""
+        is_twist = self.action_space.names[:6] == TWIST
+        return {self.arm: actions[:, :6] if is_twist else self.arm["target_twist"]}
 
 
-class ServoTerm(ActionTerm):
+class CommandTerm(ActionTerm):
     """A term whose `process` ends by calling `hold` with a command."""
 
+    drive: Drive | None = None
+
+    def __init__(self, arm: ArmHandle):
+        super().__init__(arm)
+        self._servos = Servos(arm)
+        self._ik: IkSettings = arm.settings.add("ik", IkSettings())
+
+    @property
+    def joint_gain(self) -> Array:
+        """Joint speed for each unit of position error, in 1/s: (1, 1) or (envs, 1)."""
+        return np.minimum(np.maximum(as_column(self._ik.gain), 1), 1 / self.arm.ctrl_dt)
+
     def hold(self, command: JointCommand) -> None:
-        self.arm.command, self.arm.status = command, command.status
+        """Have the joints follow that command for this control step."""
+        arm = self.arm
+        arm.command, arm.status = command, command.status
+        arm["joint_command"] = arm.state.joint_pos + command.velocity / self.joint_gain
+        self.drive = self._servos.drive(command) if arm.by_servos else TorqueDrive(arm, command)
 
     def apply(self) -> None:
-        if self.arm.command:
-            self.arm.set_torque(self.arm.command.torque(self.arm.joint_vel()))
+        if self.drive:
+            self.drive.apply(self.arm.sim)
 
 
-class TaskSpaceTerm(ServoTerm):
-    """Moves a leashed target. A controller is a subclass that overrides `law`."""
+class TaskSpaceTerm(CommandTerm):
+    """Moves a leashed target. A controller is a subclass that overrides `law`.
+
+    Args:
+        action: `twist`, `pose` or `position`, as for `make`.
+    """
 
     def __init__(self, arm: ArmHandle, action: str = "twist"):
         super().__init__(arm)
-        self.action_space = TASK_SPACES[action]
+        self.action_space, self._action = TASK_SPACES[action], action
         self.leash = arm.settings.add("leash", LeashSettings())
 
     def law(self, state: ArmState, target: Target) -> JointCommand:
+        """The command that takes the arm from that state to the target. Runs once a step."""
         raise NotImplementedError
 
     def process(self, actions: Array) -> None:
         arm = self.arm
-        twist = (
-            actions[:, :6]
-            if self.action_space.kind not in ("pose", "position")
-            else self._towards(actions)
-        )
+        twist = actions[:, :6] if self._action == "twist" else self._towards(actions)
         command, arm.target = track(self.law, arm.state, arm.target, twist, arm.ctrl_dt, self.leash)
         self.hold(command)
 
+    def actions_for(self, motions: Motions) -> Array:
+        if self._action == "twist":
+            return super().actions_for(motions)
+        goal = moved(self.arm.target, motions[self.arm].twist * self.arm.ctrl_dt)
+        pose = np.hstack([goal.pos, goal.quat_xyzw]) if self._action == "pose" else goal.pos
+        return np.pad(pose, ((0, 0), (0, self.action_space.shape[0] - pose.shape[1])))
+
     def _towards(self, goal: Array) -> Array:
         arm = self.arm
-        if self.action_space.kind == "position":
+        if self._action == "position":
             quat = arm["target_quat_xyzw"] = arm.state.ee_quat_xyzw
-        elif (rotations.norm(quat := goal[:, 3:]) < 1e-6).any():
+        elif (rotations.norm(quat := goal[:, 3:7]) < 1e-6).any():
             raise InputError("a pose action needs a quaternion, in xyzw order, that is not zero")
         error = rotations.pose_error(goal[:, :3], quat, arm["target_pos"], arm["target_quat_xyzw"])
         return twist_towards(error, arm.ctrl_dt)
 
 
 class IkTerm(TaskSpaceTerm):
+    suits_servos = True
+
     def __init__(self, arm: ArmHandle, action: str = "twist"):
         super().__init__(arm, action)
-        settings = arm.settings.add("ik", IkSettings())
-        self.ik = DifferentialIk(arm.limits, arm.ctrl_dt, arm.sim_dt, settings, arm.solver)
+        self.ik = DifferentialIk(arm.limits, arm.ctrl_dt, arm.sim_dt, self._ik, arm.solver)
 
     def law(self, state: ArmState, target: Target) -> JointCommand:
         return self.ik(state, target)
@@ -151,12 +232,13 @@ class OscTerm(TaskSpaceTerm):
         super().process(actions)
 
 
-class JointTerm(ServoTerm):
+class JointTerm(CommandTerm):
     """joint position = home + action"""
+
+    in_joint_space = suits_servos = True
 
     def __init__(self, arm: ArmHandle):
         super().__init__(arm)
-        self.settings = arm.settings.add("ik", IkSettings())
         self.offset = arm.home.joint_pos[0]
         self.action_space = ActionSpace(
             "joint",
@@ -167,27 +249,24 @@ class JointTerm(ServoTerm):
             np.nan_to_num(arm.limits.upper - self.offset, posinf=100),
         )
 
-    @property
-    def gain(self) -> float:
-        """Joint speed for each unit of position error."""
-        return max(min(self.settings.gain, 1 / self.arm.ctrl_dt), 1.0)
-
-    def actions_for(self, joint_vel: Array) -> Array:
-        """The actions that make the joints move at that velocity."""
-        return self.arm.state.joint_pos + joint_vel / self.gain - self.offset
+    def actions_for(self, motions: Motions) -> Array:
+        joint_vel = motions[self.arm].joint_vel
+        assert joint_vel is not None
+        return self.arm.state.joint_pos + joint_vel / self.joint_gain - self.offset
 
     def process(self, actions: Array) -> None:
         arm, state, status = self.arm, self.arm.state, Status.free(len(actions))
-        error = self.offset + actions - state.joint_pos
-        load = np.abs(self.gain * error) / arm.limits.speed
+        gain, error = self.joint_gain, self.offset + actions - state.joint_pos
+        load = np.abs(gain * error) / arm.limits.speed
         pace = 1 / np.maximum(load.max(axis=1, keepdims=True), 1)
         status.report(pace[:, 0] < 1, Limit.JOINT_SPEED, load.argmax(axis=1)[pace[:, 0] < 1])
-        bandwidth = min(self.settings.servo_bandwidth, 1 / arm.sim_dt)
-        self.hold(velocity_servo(state, arm.limits, self.gain * pace * error, bandwidth, status))
+        bandwidth = np.minimum(self._ik.servo_bandwidth, 1 / arm.sim_dt, dtype=np.float32)
+        self.hold(velocity_servo(state, arm.limits, gain * pace * error, bandwidth, status))
         # Where this leads the tool, so that a task-space term can take over in motion.
-        lead = matvec(state.jacobian, pace * error)
-        here = replace(at_rest(state, arm["posture"]), twist=self.gain * lead)
-        arm.target = moved(here, self.gain * arm.ctrl_dt * lead)
+        twist = matvec(state.jacobian, gain * pace * error)
+        arm.target = moved(
+            replace(at_rest(state, arm["posture"]), twist=twist), arm.ctrl_dt * twist
+        )
 
 
 class GripperTerm(ActionTerm):
@@ -205,6 +284,12 @@ class GripperTerm(ActionTerm):
         assert arm.gripper
         arm["grip_target"] = opening = opened(arm["grip_target"], actions, arm.ctrl_dt)
         arm.sim.ctrl[:, arm.chain.grip_actuators] = arm.gripper.ctrl(opening)
+
+    def actions_for(self, motions: Motions) -> Array:
+        return motions[self.arm].grip_rate
+
+    def asked_twists(self, actions: Array) -> dict[ArmHandle, Array]:
+        return {}
 
 
 CONTROLLERS = {"ik": IkTerm, "osc": OscTerm, "joint": JointTerm}

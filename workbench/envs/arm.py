@@ -1,7 +1,5 @@
 """One arm of an env, as action terms and tasks use it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from motrix_workbench.controllers import (
@@ -11,24 +9,37 @@ from motrix_workbench.controllers import (
     SolverSettings,
     Status,
     Target,
-    at_rest,
     rotations,
 )
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.controllers.solver import default_weights, firm_rows
 from motrix_workbench.envs import spaces
+from motrix_workbench.envs.memory import Memory
 from motrix_workbench.envs.spaces import Term
 from motrix_workbench.settings import Settings
 from motrix_workbench.sim.scene import Chain
 from motrix_workbench.sim.simulation import Simulation
 
 _STATE_TERMS = tuple(ArmState.__dataclass_fields__)
+_WANTED_TERMS = (
+    *("target_pos", "target_quat_xyzw", "target_twist", "posture", "grip_target"),
+    "joint_command",
+)
 
 
 class ArmHandle:
-    """The target and the grip live here and not in a term, so a swap of terms loses nothing."""
+    """The target and the grip live here and not in a term, so a swap of terms loses nothing.
 
-    state: ArmState  # the controller's view, which faults mislead
+    Attributes:
+        state: The controller's view at the start of this step, which faults mislead.
+        truth: The same, as it really is.
+        home: The state at the home pose, as a batch of one.
+        spec: The arm as its file describes it. `limits` is what control laws need of that.
+        chain: Where the arm is in the arrays of `sim`.
+        command: Of the last step, if its term has one. `status` says what limited it.
+    """
+
+    state: ArmState
     truth: ArmState
 
     def __init__(
@@ -36,7 +47,7 @@ class ArmHandle:
         sim: Simulation,
         chain: Chain,
         suffix: str,
-        memory: dict[str, Array],
+        memory: Memory,
         settings: Settings,
         ctrl_dt: float,
         home: ArmState,
@@ -44,12 +55,29 @@ class ArmHandle:
         self.sim, self.chain, self.suffix, self.settings = sim, chain, suffix, settings
         self.spec, self.limits, self.gripper = chain.arm, chain.limits, chain.arm.gripper
         self.ctrl_dt, self.sim_dt = ctrl_dt, sim.scene.sim_dt
-        self.home = home  # a batch of one
+        self.memory, self.home = memory, home
         self.status = Status.free(sim.num_worlds)
-        self.command: JointCommand | None = None  # of the last step, if its term has one
+        self.command: JointCommand | None = None
+        self.by_servos = False  # else by torque; the plant decides it for each controller
         weights = SolverSettings(weights=default_weights(home.jacobian[0]))
         self.solver = Solver(self.limits, ctrl_dt, settings.add(f"solver{suffix}", weights))
-        self._memory = memory
+        starts = {
+            "target_pos": home.ee_pos[0],
+            "target_quat_xyzw": home.ee_quat_xyzw[0],
+            "target_twist": np.zeros(6),
+            "posture": home.joint_pos[0],
+            "grip_target": self.opening(sim.scene.home_pos[None])[0].clip(0, 1),
+            "joint_command": home.joint_pos[0],
+            "joint_torque": np.zeros(len(self.spec.joints)),
+            "contact_force": np.zeros(3),
+            "grip_force": np.zeros(1),
+        }
+        for name, row in starts.items():
+            self.declare(name, row)
+
+    def declare(self, name: str, row: Array) -> None:
+        """Keep `self[name]`, a float32 array in which each episode starts with that row."""
+        self.memory.declare(name + self.suffix, row)
 
     @property
     def firm_rows(self) -> Array:
@@ -58,10 +86,10 @@ class ArmHandle:
 
     def __getitem__(self, name: str) -> Array:
         """Something that this arm keeps between steps. Snapshots hold all of it."""
-        return self._memory[name + self.suffix]
+        return self.memory[name + self.suffix]
 
     def __setitem__(self, name: str, value: Array) -> None:
-        self._memory[name + self.suffix] = value
+        self.memory[name + self.suffix] = value
 
     @property
     def target(self) -> Target:
@@ -77,15 +105,18 @@ class ArmHandle:
         self["target_pos"], self["target_quat_xyzw"] = target.pos, target.quat_xyzw
         self["target_twist"], self["posture"] = target.twist, target.posture
 
-    def anchor(self) -> None:
-        """Put the target where the controller sees the tool."""
-        self.target = replace(at_rest(self.state, self["posture"]), twist=self["target_twist"])
+    def anchor(self, chosen: Array | None = None) -> None:
+        """Put the target where the controller sees the tool, in all envs or in those of a mask."""
+        for name, now in (("pos", self.state.ee_pos), ("quat_xyzw", self.state.ee_quat_xyzw)):
+            kept = self[f"target_{name}"]
+            self[f"target_{name}"] = now if chosen is None else np.where(chosen[:, None], now, kept)
 
     def joint_vel(self) -> Array:
-        """Now, between substeps, as the joints' own drives measure it."""
+        """(envs, joints) now, between substeps, as the joints' own drives measure it."""
         return self.sim.dof_vel[:, self.chain.vel_index]
 
     def set_torque(self, torque: Array) -> None:
+        """(envs, joints), in N m or N, until it is set again. The file's force limits hold."""
         self.sim.ctrl[:, self.chain.motors] = torque
 
     def opening(self, dof_pos: Array) -> Array:
@@ -95,19 +126,9 @@ class ArmHandle:
         closed, opened = self.gripper.closed_pos, self.gripper.open_pos
         return (dof_pos[:, self.chain.grip_index, None] - closed) / (opened - closed)
 
-    def initial_memory(self) -> dict[str, Array]:
-        """Of one env at home; the target is still to be anchored."""
-        opening = self.opening(self.sim.scene.home_pos[None]).clip(0, 1)
-        zeros = {"target_twist": 6, "contact_force": 3, "grip_force": 1}
-        memory: dict[str, Array] = {
-            name: np.zeros((1, size), np.float32) for name, size in zeros.items()
-        }
-        memory |= {"target_pos": self.home.ee_pos, "target_quat_xyzw": self.home.ee_quat_xyzw}
-        memory |= {"posture": self.home.joint_pos, "grip_target": opening}
-        return {name + self.suffix: value for name, value in memory.items()}
-
-    def feel(self) -> None:
-        """Keep the last substep's contact forces, which the engine could not restore."""
+    def feel(self, torques: Array) -> None:
+        """Keep the last substep's forces, which the engine could not restore."""
+        self["joint_torque"] = torques[:, self.chain.vel_index]
         forces = self.sim.contact_forces(self.chain.hand_links)
         self["contact_force"] = net = forces.sum(axis=1)
         # Forces that cancel each other are a squeeze.
@@ -115,11 +136,10 @@ class ArmHandle:
 
     def observe(self, dof_pos: Array) -> tuple[dict[str, Array], dict[str, Array]]:
         """This arm's terms of the controller group and of the privileged one."""
-        both = {"grip": self.opening(dof_pos)}
-        both["joint_torque"] = self.sim.ctrl[:, self.chain.motors].copy()
+        both = {"grip": self.opening(dof_pos), "joint_torque": self["joint_torque"]}
         controller = {name: getattr(self.state, name) for name in _STATE_TERMS} | both
         privileged = {name: getattr(self.truth, name) for name in _STATE_TERMS} | both
-        for name in ("target_pos", "target_quat_xyzw", "target_twist", "posture", "grip_target"):
+        for name in _WANTED_TERMS:
             controller[name] = self[name]
         for name in ("contact_force", "grip_force"):
             privileged[name] = self[name]
@@ -137,17 +157,22 @@ class ArmHandle:
         def by_joint(for_hinge: str, for_slider: str) -> Term:
             return Term(joints, tuple(for_hinge if h else for_slider for h in hinge))
 
+        def matrix(rows: tuple[str, ...], unit: str) -> Term:
+            labels = [f"{row}/{joint}" for row in rows for joint in joints]
+            return Term.of(labels, unit, (len(rows), len(joints)))
+
         angles, torques = by_joint("rad", "m"), by_joint("N m", "N")
         terms = {
             "joint_pos": angles,
             "joint_vel": by_joint("rad/s", "m/s"),
             "joint_torque": torques,
             "posture": angles,
+            "joint_command": angles,
             "ee_pos": spaces.POSITION,
             "ee_quat_xyzw": spaces.ROTATION,
             "ee_twist": spaces.VELOCITY,
-            "jacobian": Term.of([f"{row}/{joint}" for row in spaces.TWIST for joint in joints]),
-            "inertia": Term.of([f"{row}/{joint}" for row in joints for joint in joints], "kg m²"),
+            "jacobian": matrix(spaces.TWIST, ""),
+            "inertia": matrix(joints, "kg m²"),
             "bias": torques,
             "target_pos": spaces.POSITION,
             "target_quat_xyzw": spaces.ROTATION,

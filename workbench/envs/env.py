@@ -1,51 +1,44 @@
-"""A batch of arms, a task, and the action terms between a decider and the physics."""
+"""A rig with a task: episodes, observations and rewards."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from motrix_workbench import plugins
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.description import EnvDescription
-from motrix_workbench.envs import blocks
-from motrix_workbench.envs.actions import CONTROLLERS, ActionTerm, GripperTerm
-from motrix_workbench.envs.arm import ArmHandle
-from motrix_workbench.envs.observations import (
-    ARM_POLICY_TERMS,
-    FlatLayout,
-    NoiseSettings,
-    Observation,
-    State,
-    target_lead,
-)
-from motrix_workbench.envs.sensing import Faults, Sensors, ToolSettings, offset_tool
-from motrix_workbench.envs.spaces import Term, joined
+from motrix_workbench.envs.memory import numeric
+from motrix_workbench.envs.observations import NoiseSettings, Observation, State, target_lead
+from motrix_workbench.envs.plant import Snapshot
+from motrix_workbench.envs.randomness import EnvRandom, scrambled
+from motrix_workbench.envs.rig import POLICY_NOISE, VALUE_NOISE, Controller, PlantMaker, Rig
+from motrix_workbench.envs.simulated import SimulatedPlant
+from motrix_workbench.envs.spaces import Term
 from motrix_workbench.envs.task import Task, Terms
-from motrix_workbench.errors import InputError, unknown
-from motrix_workbench.settings import Settings, Value
-from motrix_workbench.sim.kinematics import Kinematics, read_arm
+from motrix_workbench.errors import InputError
 from motrix_workbench.sim.scene import Scene
-from motrix_workbench.sim.simulation import Simulation
 
-Snapshot = dict[str, Array]
-Controller = str | Callable[[ArmHandle], ActionTerm]
-_PHYSICS = ("dof_pos", "dof_vel", "ctrl")  # of a snapshot
-_EPISODES, _SENSORS, _POLICY, _VALUE = range(4)  # independent random streams
+_OUR_ARRAYS = (
+    *("dof_pos", "dof_vel", "ctrl", "action", "previous_action", "shove", "past_states"),
+    *("steps", "tick", "seed", "resets", "episode_key", "held"),
+)
 
 
-class Env:
+class Env(Rig):
     """Made by `make`. It never resets by itself: call `reset(env_ids)` where `state.done`.
 
-    All that changes is in the simulation or in `memory`, whose arrays have the batch first and
-    are replaced, never written to. Random numbers come from the seed and counters in it.
+    All that changes is in the plant or in `memory`. An env's episodes depend on the seed and its
+    index alone: not on the batch's size, nor on what its neighbours do.
+
+    Attributes:
+        state: The latest.
+        terms: The spec of each observation, by name.
+        unavailable: What this env cannot do, and why.
     """
 
     task_type: ClassVar[type[Task]] = Task  # what a subclass that `make` is given runs
-    controllers: ClassVar[Mapping[str, Callable[..., ActionTerm]]] = CONTROLLERS
-    quick_to_build: ClassVar[bool] = True  # so that MPC may change its batch as it goes
-    state: State  # the latest
+    state: State
     description: EnvDescription  # `factory.build` makes this task and robot again from it
 
     def __init__(
@@ -60,229 +53,177 @@ class Env:
         seed: int = 0,
         ctrl_dt: float = 0.02,
         exact: bool = True,
+        plant: PlantMaker = SimulatedPlant,
     ):
-        self.scene, self.name, self.num_envs, self.seed = scene, name, num_envs, seed
-        self.ctrl_dt, self.substeps = ctrl_dt, round(ctrl_dt / scene.sim_dt)
-        self._action, self._exact = action, exact
-        self.sim, self.kinematics = Simulation(scene, num_envs), Kinematics(scene)
-        self.memory: dict[str, Array] = {}
-        self.settings = Settings()
-        self.unavailable: dict[str, str] = {}  # what this env cannot do, and why
-
-        homes = self.kinematics.arms(scene.home_pos[None], self.sim.dof_vel[:1])
-        self.arms = [
-            ArmHandle(
-                self.sim, chain, f"_{i + 1}" * (i > 0), self.memory, self.settings, ctrl_dt, home
-            )
-            for i, (chain, home) in enumerate(zip(scene.chains, homes, strict=True))
-        ]
-        for term in CONTROLLERS.values():
-            term(self.arms[0])  # so that all their settings exist before any swap
-        self.tool: ToolSettings = self.settings.add("tool", ToolSettings())
-        self.faults: Faults = self.settings.add("faults", Faults())
+        super().__init__(scene, plant, num_envs, action, ctrl_dt, exact)
+        self.name = name
+        self.unavailable: dict[str, str] = {}
         self._noise: NoiseSettings = self.settings.add("noise", NoiseSettings())
-        self.sensors = Sensors(self.kinematics, self.faults, self.tool, ctrl_dt)
-        if action == "position":
-            for arm in self.arms:
-                arm.solver.settings.weights = (1.0,) * 3 + (0.0,) * 3
-
-        self.task = task(self)
+        self.memory.declare("held", 0, np.int64)  # steps for which the task has been achieved
         self.set_controller(controller)
-        self.reset()
-        self.memory["resets"] = np.zeros(num_envs, np.int64)  # the caller's first reset repeats it
-        self.terms = self._label_terms()
-        flat = [name + arm.suffix for arm in self.arms for name in ARM_POLICY_TERMS]
-        self.policy_layout = FlatLayout({k: self.terms[k] for k in (*flat, *task.policy_terms)})
+        self.task = task(self)
+        self.start_over(seed)
+        self.terms = reduce(dict.__or__, (arm.terms() for arm in self.arms)) | self.task.terms
+        for term, rows in self.state.obs.privileged.items():
+            self.terms.setdefault(term, Term.unlabelled(np.atleast_1d(rows[0])))
+        self.policy_layout = self.task.flat_layout(self.terms)
 
-    def mask(self, env_ids: Sequence[int] | Array | None) -> Array:
-        """True for the envs given by index or by mask; None gives all."""
-        chosen = np.zeros(self.num_envs, bool)
-        if env_ids is None or len(env_ids):
-            chosen[slice(None) if env_ids is None else np.asarray(env_ids)] = True
-        return chosen
+    def builder(self) -> Callable[..., Self]:
+        """Makes another env on this scene, given `num_envs`. That is far quicker than `make`."""
+        return partial(
+            type(self),
+            self.scene,
+            type(self.task),
+            name=self.name,
+            controller=next(iter(self.controllers)),
+            seed=self.seed,
+            ctrl_dt=self.ctrl_dt,
+            exact=self._exact,
+            plant=self.plant.another(),
+        )
+
+    def start_over(self, seed: int) -> None:
+        """Be as just made: in the seed's first episode, which a `reset` before any step repeats."""
+        self.reset(seed=seed)
+        self.memory["resets"] = np.zeros(self.num_envs, np.int64)
 
     def reset(self, env_ids: Sequence[int] | Array | None = None, seed: int | None = None) -> State:
-        """Start new episodes, in all envs or in those given by index or by mask."""
-        chosen = self.mask(env_ids)
-        memory, resets = self.memory, int(self.memory.get("resets", [0])[0])
+        """Start new episodes.
+
+        Args:
+            env_ids: Indices, or a mask of `num_envs` flags. The default is all envs.
+            seed: Those envs go back to the first episode of this seed.
+        """
+        chosen, memory = self.mask(env_ids), self.memory
+        if seed is not None and not 0 <= seed < 2**63:
+            raise InputError(f"the seed must be from 0 to 2**63, not {seed}")
+        if not chosen.any():
+            return self.state
+        seeds = memory["seed"][chosen]
+        resets = np.maximum(memory["resets"], memory["tick"] > 0)[chosen]
         if seed is not None:
-            self.seed, resets, memory["tick"] = seed, 0, np.zeros(self.num_envs, np.int64)
-        memory.setdefault("tick", np.zeros(self.num_envs, np.int64))
-        memory["resets"] = np.full(self.num_envs, resets + 1)
+            seeds, resets = np.full_like(seeds, seed), np.zeros_like(resets)
+        keys = scrambled(seeds, 0, self.indices[chosen], resets)
+        starts = np.tile(self.scene.home_pos, (len(keys), 1))
+        rng: Any = EnvRandom(keys)
+        kept = {name: numeric(name, rows) for name, rows in self.task.reset(rng, starts).items()}
+        if taken := [name for name in kept if name in _OUR_ARRAYS]:
+            raise InputError(
+                f"the task's reset returns {taken[0]}, which is a name of the env's own"
+            )
 
-        starts = np.tile(self.scene.home_pos, (chosen.sum(), 1))
-        fresh: Terms = {"steps": np.zeros(1, np.int64), "held": np.zeros(1, np.int64)}
-        fresh["action"] = fresh["previous_action"] = np.zeros((1, *self.action_space.shape))
-        for arm in self.arms:
-            fresh |= arm.initial_memory()
-        fresh |= self.task.reset(np.random.default_rng([self.seed, _EPISODES, resets]), starts)
+        memory.restart(chosen)
+        kept |= {"seed": seeds, "resets": resets + 1, "episode_key": keys.view(np.int64)}
+        if seed is not None:
+            self.seed, kept["tick"] = int(seed), np.zeros_like(resets)
+        for name, rows in kept.items():
+            if name not in memory.declared:
+                row = np.zeros(rows.shape[1:], np.float32 if rows.dtype == float else rows.dtype)
+                memory.declare(name, row, None, restarts=False)
+            memory.put(name, chosen, rows)
+        self.plant.start(chosen, starts)
         dof_pos, dof_vel = self.sim.dof_pos, self.sim.dof_vel
-        dof_pos[chosen], dof_vel[chosen], self.sim.ctrl[chosen] = starts, 0, self.scene.home_ctrl
-        if "past_states" in memory:
-            fresh["past_states"] = np.concatenate([dof_pos, dof_vel], axis=1)[chosen, None]
-        for name, value in fresh.items():
-            rows = memory.get(name, np.zeros((self.num_envs, *value.shape[1:]), value.dtype))
-            memory[name] = rows = rows.astype(np.float32 if rows.dtype == float else rows.dtype)
-            rows[chosen] = value
-        memory.pop("shove", None)
-
-        self.sim.set_state(dof_pos, dof_vel)
+        self.sensors.restart(chosen, dof_pos, dof_vel)
         self._sense(dof_pos, dof_vel)
         for arm in self.arms:
-            for name, now in (("pos", arm.state.ee_pos), ("quat_xyzw", arm.state.ee_quat_xyzw)):
-                arm[f"target_{name}"] = np.where(chosen[:, None], now, arm[f"target_{name}"])
-        return self._conclude(dof_pos, dof_vel)
+            arm.anchor(chosen)
+        return self._score(dof_pos, dof_vel)
 
     def step(self, actions: Array) -> State:
         """Advance by `ctrl_dt`. Actions are (num_envs, *action_space.shape), and get clipped."""
         self.process(actions)
         self.physics_step()
-        dof_pos, dof_vel = self.sim.dof_pos, self.sim.dof_vel
+        return self.conclude_step()
+
+    def conclude_step(self) -> State:
+        """The last part of a step: sense and score the state that the plant has reached."""
+        dof_pos, dof_vel, memory = self.sim.dof_pos, self.sim.dof_vel, self.memory
         self.sim.check(dof_vel)
-        self.count_step(dof_pos, dof_vel)
-        for arm in self.arms:
-            arm.feel()
-        self._sense(dof_pos, dof_vel, stepped=True)
-        return self._conclude(dof_pos, dof_vel, stepped=True)
-
-    def process(self, actions: Array) -> None:
-        """Run the action terms. Each arm's `command` then holds until the next control step."""
-        actions, memory = self.action_space.checked(actions, self.num_envs), self.memory
-        for term, columns in self.action_terms:
-            term.process(actions[:, columns])
-        memory["previous_action"], memory["action"] = memory["action"], actions
-
-    def count_step(self, dof_pos: Array, dof_vel: Array) -> None:
-        """A control step has ended, in this state."""
-        memory = self.memory
         memory["tick"], memory["steps"] = memory["tick"] + 1, memory["steps"] + 1
-        self.sensors.remember(memory, dof_pos, dof_vel)
-
-    def physics_step(self) -> None:
-        """One control step of physics. Override it for fast control that is no action term."""
-        # Users' own code for a substep counts on the whole batch, and so does a shove.
-        stock = type(self).substep is Env.substep and "shove" not in self.memory
-        if stock and blocks.suit(self.sim, (term for term, _columns in self.action_terms)):
-            blocks.run(self.sim, self.arms, self._run_substeps)
-        else:
-            self._run_substeps()
-
-    def substep(self) -> None:
-        if "shove" in self.memory:
-            self._keep_shoving()
-        self.sim.step()
-
-    def set_controller(self, controller: Controller) -> None:
-        """Swap the arms' action term between two steps. The target and the grip stay."""
-        if isinstance(controller, str):
-            name, build = controller, plugins.resolve("controller", controller, self.controllers)
-        else:
-            name, build = getattr(controller, "__name__", "custom"), controller
-        options = {} if self._action == "twist" else {"action": self._action}
-        terms: list[tuple[ActionTerm, slice]] = []
-        spaces, width = [], 0
+        self.sensors.remember(dof_pos, dof_vel)
+        torques = self.sim.actuator_torques(dof_pos, dof_vel)
         for arm in self.arms:
-            for term in [build(arm, **options), *([GripperTerm(arm)] if arm.gripper else [])]:
-                if not isinstance(term, ActionTerm):
-                    raise InputError(f"the controller {name} must be an ActionTerm")
-                terms.append((term, slice(width, width := width + term.action_space.shape[0])))
-                spaces.append((term.action_space, arm.suffix))
-        self.controller, self.action_terms, self.action_space = name, terms, joined(spaces)
-        self._fit_remembered_actions()
+            arm.feel(torques)
+        self._sense(dof_pos, dof_vel, stepped=True)
+        for term in self._terms:
+            term.conclude()
+        return self._score(dof_pos, dof_vel, stepped=True)
 
-    def configure(self, settings: dict[str, Value]) -> State:
-        """Change settings between two steps, by the names in `self.settings.tunables`."""
+    def configure(self, settings: Mapping[str, object]) -> State:
+        """Change settings between two steps, by the names in `self.settings.tunables`.
+
+        A number may also be an array, (num_envs,), with a value for each env.
+        """
         offset = self.tool.offset
         self.settings.update(settings)
-        if self.tool.offset != offset:
+        moved = np.any(np.broadcast_arrays(*map(np.not_equal, offset, self.tool.offset)), axis=0)
+        if moved.any():
             self.refresh()
             for arm in self.arms:
-                arm.anchor()
+                arm.anchor(np.broadcast_to(moved, self.num_envs))
         return self.refresh()
-
-    def shove(self, body: str | None, force: Array, seconds: float = 0.1) -> None:
-        """Push a free body, or else the tool, with a world-frame force in every env."""
-        if body is not None and body not in self.scene.free_bodies:
-            raise unknown("object", body, self.scene.free_bodies)
-        link = self.arms[0].chain.tool_link if body is None else self.scene.link_names.index(body)
-        row = np.array([link, round(seconds / self.scene.sim_dt), *force], np.float32)
-        self.memory["shove"] = np.tile(row, (self.num_envs, 1))
 
     def snapshot(self) -> Snapshot:
         """With the same controller and settings, `restore` continues from it bit for bit."""
-        return self.memory | self.sim.snapshot()
+        return {name: rows.copy() for name, rows in self.memory.items()} | self.plant.snapshot()
 
     def restore(self, snapshot: Snapshot) -> State:
-        """A snapshot of fewer envs is repeated, each row in turn, to fill this batch."""
-        if (repeats := self.num_envs // len(snapshot["dof_pos"])) > 1:
-            snapshot = {name: np.repeat(rows, repeats, axis=0) for name, rows in snapshot.items()}
-        self.memory.clear()
-        self.memory |= {name: rows for name, rows in snapshot.items() if name not in _PHYSICS}
-        self._fit_remembered_actions()
-        self.sim.payload = self.faults.payload
-        self.sim.restore(snapshot)
-        self._sense(snapshot["dof_pos"], snapshot["dof_vel"])
-        return self._conclude(snapshot["dof_pos"], snapshot["dof_vel"])
+        """Go back to a snapshot. One of fewer envs is repeated, each row in turn, to fill this
+        batch. One that does not fit raises `InputError`, and changes nothing."""
+        try:
+            physics, kept = self._fitted(snapshot)
+        except InputError as error:
+            raise InputError(f"the snapshot does not fit this env: {error}") from None
+        self.memory.replace(kept)
+        self.plant.configure(self._terms)
+        self.plant.restore(physics)
+        return self.refresh()
 
     def refresh(self) -> State:
-        """Observe again, after `memory` or the simulation was edited."""
-        return self.restore(self.snapshot())
+        """Observe again, after `memory`, a setting or the simulation was edited."""
+        self.plant.configure(self._terms)
+        dof_pos, dof_vel = self.sim.dof_pos, self.sim.dof_vel
+        self._sense(dof_pos, dof_vel)
+        return self._score(dof_pos, dof_vel)
 
-    def believed_dof_pos(self) -> Array:
-        """All positions, with the arms' as the controller sees them."""
-        dof_pos = self.sim.dof_pos
-        for arm in self.arms:
-            dof_pos[:, arm.chain.pos_index] = arm.state.joint_pos
-        return dof_pos
+    def _fitted(self, snapshot: Snapshot) -> tuple[Snapshot, Snapshot]:
+        """Copies of the plant's part and of the memory's, for this batch."""
+        count = len(snapshot.get("dof_pos", ()))
+        if not count or self.num_envs % count:
+            raise InputError(f"it is of {count} envs, which cannot fill {self.num_envs}")
+        kept = {
+            name: np.atleast_1d(numeric(name, rows)).repeat(self.num_envs // count, axis=0)
+            for name, rows in snapshot.items()
+        }
+        physics = {}
+        for name, ours in self.plant.snapshot().items():
+            physics[name] = rows = kept.pop(name, np.empty(0))
+            if rows.shape != ours.shape:
+                raise InputError(f"{name} must have shape {ours.shape}, not {rows.shape}")
+        if "action" in kept and kept["action"].shape[1:] != self.action_space.shape:
+            # It was taken under another controller.
+            kept["action"] = kept["previous_action"] = np.zeros_like(self.memory["action"])
+        return physics, self.memory.checked(kept)
 
-    def _run_substeps(self) -> None:
-        for _ in range(self.substeps):
-            for term, _columns in self.action_terms:
-                term.apply()
-            self.substep()
-
-    def _keep_shoving(self) -> None:
-        shove = self.memory.pop("shove")
-        link, substeps_left = map(int, shove[0, :2])
-        tools = {arm.chain.tool_link: arm.spec.tool_offset[:3] for arm in self.arms}
-        self.sim.push(link, shove[:, 2:], tools.get(link))
-        if substeps_left > 1:
-            self.memory["shove"] = shove - np.array([0, 1, 0, 0, 0], np.float32)
-
-    def _stream(self, purpose: int) -> list[int]:
-        return [self.seed, purpose, int(self.memory["tick"][0])]
-
-    def _sense(self, dof_pos: Array, dof_vel: Array, stepped: bool = False) -> None:
-        if stepped and not self._exact:
-            lag = self.scene.sim_dt
-            truth = [read_arm(arm.chain, self.sim, dof_pos, dof_vel, lag) for arm in self.arms]
-        else:
-            truth = self.kinematics.arms(dof_pos, dof_vel, self.sim.payload)
-        truth = [offset_tool(state, self.tool.offset) for state in truth]
-        views = self.sensors.view(truth, self.memory, dof_pos, dof_vel, self._stream(_SENSORS))
-        for arm, true_state, view in zip(self.arms, truth, views, strict=True):
-            arm.truth, arm.state = true_state, view
-
-    def _conclude(self, dof_pos: Array, dof_vel: Array, stepped: bool = False) -> State:
+    def _score(self, dof_pos: Array, dof_vel: Array, stepped: bool = False) -> State:
         task, memory = self.task, self.memory
-        obs = self._observe(dof_pos, dof_vel)
+        obs, truth = self._observe(dof_pos, dof_vel)
         if stepped:
-            memory["held"] = (memory["held"] + 1) * task.achieved(obs.privileged)
-        terms = task.reward_terms(obs.privileged, self.ctrl_dt * stepped)
-        nothing = np.zeros(self.num_envs, np.float32)
-        fair = sum((terms[k] for k in terms if not task.rewards[k].rl_only), nothing)
+            memory["held"] = np.where(task.achieved(truth), memory["held"] + 1, 0)
+        terms, reward, task_reward = task.earned(truth, self.ctrl_dt if stepped else 0.0)
         self.state = State(
             obs=obs,
-            reward=sum((terms[k] for k in terms if task.rewards[k].rl_only), fair),
+            reward=reward,
             reward_terms=terms,
-            task_reward=fair,
-            terminated=task.failed(obs.privileged),
-            truncated=memory["steps"] >= task.episode_seconds / self.ctrl_dt - 1e-6,
+            task_reward=task_reward,
+            terminated=np.array(task.failed(truth)),
+            truncated=task.timed_out(),
             success=memory["held"] >= max(round(task.hold_seconds / self.ctrl_dt), 1),
         )
         return self.state
 
-    def _observe(self, dof_pos: Array, dof_vel: Array) -> Observation:
+    def _observe(self, dof_pos: Array, dof_vel: Array) -> tuple[Observation, Terms]:
+        """Also returns the privileged terms themselves, of which deciders get a copy."""
         controller: Terms = {}
         truth: Terms = {}
         for arm in self.arms:
@@ -292,29 +233,18 @@ class Env:
         own = believed = self.task.observe(truth, dof_pos, dof_vel)
         if self.arms[0].state is not self.arms[0].truth:
             believed = self.task.observe(truth | controller, dof_pos, dof_vel)
+        if taken := [name for name in own if own[name] is not truth.get(name, own[name])]:
+            raise InputError(f"the task observes {taken[0]}, which is a term of the arm's own")
         truth |= own
+        if flat := self.task.flat_groups():
+            return Observation(controller, truth, flat[0].copy, flat[1].copy), truth
         flatten = partial(self._flatten, self._noise.scale)
-        return Observation(
-            controller,
-            truth,
-            partial(flatten, self._stream(_POLICY), truth, controller, believed),
-            partial(flatten, self._stream(_VALUE), controller, truth),
-        )
+        policy = partial(flatten, self._keys(POLICY_NOISE), truth, controller, believed)
+        value = partial(flatten, self._keys(VALUE_NOISE), controller, truth)
+        return Observation(controller, truth, policy, value), truth
 
-    def _flatten(self, noise: float, seed: list[int], *groups: Terms) -> Array:
+    def _flatten(self, noise: float, keys: Callable[[], Array], *groups: Terms) -> Array:
         """Later groups win."""
         values = reduce(dict.__or__, groups)
         values |= {f"target_lead{arm.suffix}": target_lead(values, arm.suffix) for arm in self.arms}
-        return self.policy_layout.flatten(values, noise, seed)
-
-    def _fit_remembered_actions(self) -> None:
-        """Another controller may have another width."""
-        if self.memory.get("action", np.empty(0)).shape[1:] != self.action_space.shape:
-            zeros = np.zeros((self.num_envs, *self.action_space.shape), np.float32)
-            self.memory["action"] = self.memory["previous_action"] = zeros
-
-    def _label_terms(self) -> dict[str, Term]:
-        terms = reduce(dict.__or__, (arm.terms() for arm in self.arms)) | self.task.terms
-        for name, value in self.state.obs.privileged.items():
-            terms.setdefault(name, Term.of([str(i) for i in range(value[0].size)]))
-        return terms
+        return self.policy_layout.flatten(values, noise, keys())

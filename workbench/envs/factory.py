@@ -6,7 +6,8 @@ from pathlib import Path
 from motrix_workbench import plugins
 from motrix_workbench.description import EnvDescription
 from motrix_workbench.envs.actions import TASK_SPACES
-from motrix_workbench.envs.env import Controller, Env
+from motrix_workbench.envs.env import Env
+from motrix_workbench.envs.rig import Controller
 from motrix_workbench.envs.task import Task
 from motrix_workbench.envs.tasks import TASKS
 from motrix_workbench.errors import InputError, unknown
@@ -39,7 +40,8 @@ def make(
     Args:
         name: A built-in task, an entry point, `file.py:Name`, a subclass of `Task` or `Env`, or
             `motrixlab:NAME`, which keeps its own robot, action and time steps.
-        controller: `ik`, `osc`, `joint`, an entry point, `file.py:Name`, or an `ActionTerm` class.
+        controller: `ik`, `osc`, `joint`, `native`, an entry point, `file.py:Name`, or an
+            `ActionTerm` class.
         robot: An MJCF or URDF file, or a Menagerie name. The default is our own arm.
         ee: The tool's site or link; several give several arms.
         packages: Folders for a URDF's `package://` names.
@@ -85,8 +87,8 @@ def build(
         raise InputError(f"the seed must not be negative, as {description.seed} is")
     if action not in TASK_SPACES:
         raise unknown("action", action, TASK_SPACES)
-    if controller == "joint" and action != "twist":
-        raise InputError(f"the joint controller takes joint positions, not a {action}")
+    if controller in ("joint", "native") and action != "twist":
+        raise InputError(f"the {controller} controller has an action of its own, not a {action}")
 
     prefix, colon, _ = str(name).partition(":")
     if colon and prefix in plugins.installed("bridge"):

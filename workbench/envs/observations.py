@@ -1,7 +1,8 @@
 """The four observation groups, and what a step returns."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.envs.randomness import EnvRandom
 from motrix_workbench.envs.spaces import Term
+from motrix_workbench.settings import as_column
 
 ARM_POLICY_TERMS = (
     *("joint_pos", "joint_vel", "ee_pos", "ee_quat_xyzw", "ee_twist", "target_lead"),
@@ -29,16 +32,16 @@ class FlatLayout:
     def __init__(self, terms: dict[str, Term]):
         self.terms, self.slices, self.size = terms, dict[str, slice](), 0
         for name, term in terms.items():
-            self.slices[name] = slice(self.size, self.size + len(term.labels))
-            self.size += len(term.labels)
-        units = [unit for term in terms.values() for unit in term.units]
+            self.slices[name] = slice(self.size, self.size + math.prod(term.shape))
+            self.size += math.prod(term.shape)
+        units = [u for term in terms.values() for u in np.resize(term.units, math.prod(term.shape))]
         self._noise = np.array([_NOISE_BY_UNIT.get(unit, 1e-3) for unit in units], np.float32)
 
-    def flatten(self, values: dict[str, Array], noise_scale: float, seed: list[int]) -> Array:
+    def flatten(self, values: dict[str, Array], noise_scale: float | Array, keys: Array) -> Array:
         columns = [values[name].reshape(len(values[name]), -1) for name in self.terms]
         flat = np.concatenate(columns, axis=1, dtype=np.float32)
-        noise = np.random.default_rng(seed).standard_normal(flat.shape, np.float32)
-        return flat + noise_scale * self._noise * noise
+        noise = EnvRandom(keys).standard_normal(flat.shape, np.float32)
+        return flat + as_column(noise_scale) * self._noise * noise
 
 
 def target_lead(terms: dict[str, Array], suffix: str = "") -> Array:
@@ -49,14 +52,31 @@ def target_lead(terms: dict[str, Array], suffix: str = "") -> Array:
 
 @dataclass(frozen=True)
 class Observation:
-    controller: dict[str, Array]  # what a model-based controller can know
-    privileged: dict[str, Array]  # the simulator's truth
+    """Arrays have the envs first. Each group is a copy, made when it is first read, so changing
+    one changes nothing in the env. `env.terms` has the specs."""
+
+    _controller: dict[str, Array]
+    _privileged: dict[str, Array]
     _policy: Callable[[], Array]
     _value: Callable[[], Array]
 
     @cached_property
+    def controller(self) -> dict[str, Array]:
+        """What a model-based controller can know."""
+        return {name: rows.copy() for name, rows in self._controller.items()}
+
+    @cached_property
+    def privileged(self) -> dict[str, Array]:
+        """The simulator's truth."""
+        return {name: rows.copy() for name, rows in self._privileged.items()}
+
+    def with_controller(self, terms: dict[str, Array]) -> "Observation":
+        """The same, with some terms of the controller group replaced."""
+        return replace(self, _controller=self._controller | terms)
+
+    @cached_property
     def policy(self) -> Array:
-        """Flat and noisy, from the controller's view. It is built only if it is read."""
+        """Flat and noisy, from the controller's view: (envs, `env.policy_layout.size`)."""
         return self._policy()
 
     @cached_property

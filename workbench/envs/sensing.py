@@ -1,5 +1,6 @@
 """The truth about the arms, and the view of it that a controller gets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from motrix_workbench.controllers import ArmState, rotations
 from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.envs.memory import Memory
+from motrix_workbench.envs.randomness import EnvRandom
+from motrix_workbench.settings import Settings, any_of, as_column, as_columns
 from motrix_workbench.sim.kinematics import Kinematics
 
 MAX_DELAY = 0.3
@@ -39,9 +43,9 @@ class ToolSettings:
 
 def offset_tool(state: ArmState, offset: tuple[float, ...]) -> ArmState:
     """The same arm, measured at another point of its tool."""
-    if not any(offset):
+    if not any_of(*offset):
         return state
-    lever = rotations.rotate(state.ee_quat_xyzw, np.array(offset, np.float32))
+    lever = rotations.rotate(state.ee_quat_xyzw, as_columns(offset))
     jacobian = offset_jacobian(state.jacobian, lever)
     twist = matvec(jacobian, state.joint_vel)
     return replace(state, ee_pos=state.ee_pos + lever, ee_twist=twist, jacobian=jacobian)
@@ -57,47 +61,58 @@ def offset_jacobian(jacobian: Array, lever: Array) -> Array:
 class Sensors:
     """Gives the controller's view. It is a pure function of the env's state, so it replays."""
 
-    def __init__(self, kinematics: Kinematics, faults: Faults, tool: ToolSettings, dt: float):
-        self._kinematics, self._faults, self._tool, self._dt = kinematics, faults, tool, dt
+    def __init__(self, kinematics: Kinematics, memory: Memory, settings: Settings, dt: float):
+        self.faults: Faults = settings.add("faults", Faults())
+        self.tool: ToolSettings = settings.add("tool", ToolSettings())
+        self._kinematics, self._memory, self._dt = kinematics, memory, dt
+        scene = kinematics.scene
+        settings.limit("faults.biased_joint", max(len(arm.joints) for arm in scene.robot.arms))
+        self._past = int(MAX_DELAY / dt) + 2
+        row = np.zeros((self._past, scene.model.num_dof_pos + scene.model.num_dof_vel))
+        memory.declare("past_states", row, restarts=False, optional=True)  # newest first
 
-    def remember(self, memory: dict[str, Array], dof_pos: Array, dof_vel: Array) -> None:
+    def restart(self, chosen: Array, dof_pos: Array, dof_vel: Array) -> None:
+        """The envs of that mask have always been in this state."""
+        if "past_states" in self._memory:
+            self._memory.put("past_states", chosen, np.hstack([dof_pos, dof_vel])[chosen, None])
+
+    def remember(self, dof_pos: Array, dof_vel: Array) -> None:
         """Call once a step. The past is kept only while a delay needs it."""
-        past = memory.pop("past_states", None)
-        if self._faults.delay:
-            now = np.concatenate([dof_pos, dof_vel], axis=1)[:, None]
-            if past is None:
-                past = np.repeat(now, int(MAX_DELAY / self._dt) + 2, axis=1)
+        memory = self._memory
+        if any_of(self.faults.delay):
+            now = np.hstack([dof_pos, dof_vel])[:, None]
+            past = memory["past_states"] if "past_states" in memory else now.repeat(self._past, 1)
             memory["past_states"] = np.concatenate([now, past[:, :-1]], axis=1)
-
-    def joint_state(
-        self, memory: dict[str, Array], dof_pos: Array, dof_vel: Array, seed: list[int]
-    ) -> tuple[Array, Array]:
-        """All positions and velocities, with the arms' own as their encoders give them."""
-        faults, measured = self._faults, np.concatenate([dof_pos, dof_vel], axis=1)
-        if faults.delay and "past_states" in memory:
-            steps, between = divmod(faults.delay / self._dt, 1)
-            newer, older = (memory["past_states"][:, int(steps) + i] for i in (0, 1))
-            measured = newer + np.float32(between) * (older - newer)
-        rng, believed = np.random.default_rng(seed), dof_pos.copy()
-        for chain in self._kinematics.scene.chains:
-            joints = np.arange(1, len(chain.arm.joints) + 1)
-            bias = faults.encoder_bias * (
-                (joints == faults.biased_joint) | (faults.biased_joint == 0)
-            )
-            noise = rng.normal(0, faults.noise, (len(dof_pos), len(joints)))
-            believed[:, chain.pos_index] = measured[:, chain.pos_index] + bias + noise
-        return believed, measured[:, dof_pos.shape[1] :]
+        elif "past_states" in memory:
+            del memory["past_states"]
 
     def view(
         self,
         truth: list[ArmState],
-        memory: dict[str, Array],
         dof_pos: Array,
         dof_vel: Array,
-        seed: list[int],
+        keys: Callable[[], Array],
+        model_differs: bool,
     ) -> list[ArmState]:
-        faults, view = self._faults, truth
-        if faults.noise or faults.delay or faults.encoder_bias or faults.payload:
-            arms = self._kinematics.arms(*self.joint_state(memory, dof_pos, dof_vel, seed))
-            view = [offset_tool(arm, self._tool.offset) for arm in arms]
+        """`keys` seed the noise. `model_differs` if the true masses are not the file's."""
+        faults, view = self.faults, truth
+        if model_differs or any_of(faults.noise, faults.delay, faults.encoder_bias):
+            arms = self._kinematics.arms(*self._measured(dof_pos, dof_vel, EnvRandom(keys())))
+            view = [offset_tool(arm, self.tool.offset) for arm in arms]
         return [offset_tool(arm, faults.tool_error) for arm in view]
+
+    def _measured(self, dof_pos: Array, dof_vel: Array, rng: EnvRandom) -> tuple[Array, Array]:
+        """All positions and velocities, with the arms' own as their encoders give them."""
+        faults, delayed = self.faults, np.hstack([dof_pos, dof_vel])
+        if "past_states" in self._memory:
+            steps, between = np.divmod(as_column(faults.delay) / self._dt, 1)
+            envs, past = np.arange(len(dof_pos)), self._memory["past_states"]
+            newer, older = (past[envs, steps[:, 0].astype(int) + i] for i in (0, 1))
+            delayed = newer + between * (older - newer)
+        believed, biased = dof_pos.copy(), as_column(faults.biased_joint)
+        for chain in self._kinematics.scene.chains:
+            joints = np.arange(1, len(chain.arm.joints) + 1)
+            bias = as_column(faults.encoder_bias) * ((joints == biased) | (biased == 0))
+            noise = rng.normal(0, as_column(faults.noise), (len(dof_pos), len(joints)))
+            believed[:, chain.pos_index] = delayed[:, chain.pos_index] + bias + noise
+        return believed, delayed[:, dof_pos.shape[1] :]

@@ -36,10 +36,13 @@ class SignalTable:
         self._env = env
         obs, space = env.state.obs, env.action_space
         self._shared = [name for name in obs.controller if name in obs.privileged]
-        terms = {f"privileged.{name}": env.terms[name] for name in obs.privileged}
+        self._true = [name for name in obs.privileged if env.terms[name].is_signal]
+        terms = {f"privileged.{name}": env.terms[name] for name in self._true}
         terms |= {f"controller.{name}": env.terms[name] for name in obs.controller}
         terms |= {f"difference.{name}": env.terms[name] for name in self._shared}
-        terms |= {f"policy.{name}": term for name, term in env.policy_layout.terms.items()}
+        flat = {name: term for name, term in env.policy_layout.terms.items() if term.is_signal}
+        self._flat = np.r_[*(env.policy_layout.slices[name] for name in flat)]
+        terms |= {f"policy.{name}": term for name, term in flat.items()}
         terms["action"] = Term(space.names, space.units)
         terms["reward"] = Term.of(("total", *env.state.reward_terms))
         for arm in env.arms:
@@ -75,7 +78,8 @@ class SignalTable:
     def sample(self, state: State, views: Views, loop: tuple[float, ...]) -> Array:
         """`loop` is as `LOOP`. The Jacobian's figures are NaN unless they are watched."""
         env, obs = self._env, state.obs
-        parts = [*obs.privileged.values(), *obs.controller.values(), self._unmeasured, obs.policy]
+        parts = [*(obs.privileged[name] for name in self._true), *obs.controller.values()]
+        parts += [self._unmeasured, obs.policy[0, self._flat]]
         parts += [env.memory["action"], state.reward, *state.reward_terms.values()]
         figures: list[float] = []
         for arm in env.arms:

@@ -65,8 +65,9 @@ class Fitter:
 
     def _from_version_1(self, moment: Moment) -> Snapshot:
         snapshot = self._fresh | self.comparable(moment.snapshot)
-        ctrl = snapshot["ctrl"] = self._fresh["ctrl"].copy()
         for arm in self._env.arms:
             term = f"privileged.joint_torque{arm.suffix}"
-            ctrl[0, arm.chain.motors] = [moment.value(f"{term}.{name}") for name in arm.spec.joints]
+            torques = [moment.value(f"{term}.{name}") for name in arm.spec.joints]
+            snapshot["joint_torque" + arm.suffix] = np.array([torques], np.float32)
+            snapshot["joint_command" + arm.suffix] = snapshot["dof_pos"][:, arm.chain.pos_index]
         return snapshot

@@ -32,13 +32,14 @@ class Actuators:
         joints = {joint.name: joint for joint in model.joints if joint.num_dof_pos == 1}
         self.weights: list[dict[str, float]] = []  # by joint
         self._from_pos = np.zeros((model.num_dof_pos, count), np.float32)
-        self._from_vel = np.zeros((model.num_dof_vel, count), np.float32)
+        # From each actuator's force to the torque on each degree of freedom.
+        self.moments = np.zeros((model.num_dof_vel, count), np.float32)
         for index, actuator in enumerate(world.actuators):
             shares, gear = joint_shares(world, actuator), float(actuator.gear[0])
             self.weights.append({j: gear * x for j, x in shares.items() if gear and j in joints})
             for name, weight in self.weights[-1].items():
                 self._from_pos[joints[name].dof_pos_index, index] = weight
-                self._from_vel[joints[name].dof_vel_index, index] = weight
+                self.moments[joints[name].dof_vel_index, index] = weight
 
     def of_joint(self, joint: str) -> int | None:
         """The actuator of a joint, if it has just one, which moves no other joint."""
@@ -52,12 +53,7 @@ class Actuators:
     def torque(self, ctrl: Array, dof_pos: Array, dof_vel: Array) -> Array:
         """On every degree of freedom, (batch, velocities)."""
         force = self.gain * ctrl.clip(*self.ctrl_range) + self._passive(dof_pos, dof_vel)
-        return force.clip(*self.force_range) @ self._from_vel.T
-
-    def ctrl_for(self, chosen: list[int], torque: Array, dof_pos: Array, dof_vel: Array) -> Array:
-        """The controls with which actuators from `of_joint` exert that torque, in that state."""
-        force = torque / self._from_vel[:, chosen].sum(axis=0)
-        return (force - self._passive(dof_pos, dof_vel)[:, chosen]) / self.gain[chosen]
+        return force.clip(*self.force_range) @ self.moments.T
 
     def ctrl_at_rest(self, index: int, positions: dict[str, float]) -> float:
         """The control that sends a position servo's joints to those positions."""
@@ -65,7 +61,7 @@ class Actuators:
         return float((self.stiffness[index] * length - self.offset[index]) / self.gain[index])
 
     def _passive(self, dof_pos: Array, dof_vel: Array) -> Array:
-        length, speed = self.length(dof_pos), dof_vel @ self._from_vel
+        length, speed = self.length(dof_pos), dof_vel @ self.moments
         return self.offset - self.stiffness * length - self.damping * speed
 
 

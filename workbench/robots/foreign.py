@@ -37,9 +37,8 @@ def adopt_world(
 ) -> Robot:
     """Find the arms of `world`, whose home is `dof_pos`. This edits the world.
 
-    The world's positions, velocities and controls keep their order, and ours come after them: an
-    arm's `motors` move nothing and only hold its torques. The panels need an arm, so a world
-    without one gets its longest limb as that, or else an unseen joint.
+    The world's positions, velocities and controls keep their order. The panels need an arm, so a
+    world without one gets its longest limb as that, or else an unseen joint.
     """
     with chatter(), failures_as(ModelError, f"{name}: the engine cannot build it"):
         repairs, tree = Repairs(), Tree(world)
@@ -115,21 +114,15 @@ def _arm(
     damping = [spring_of(tree.joints[joint]).d for joint in chain.joints]
     torque_limit = np.nan_to_num(limits, posinf=_NO_LIMIT)
     arm = describe_arm(probe, chain, torque_limit, np.array(damping), speed_limits)
-    motors = tuple(f"torque of {joint}" for joint in chain.joints)
-    for name, joint in zip(motors, chain.joints, strict=True):
-        motor = msd.Actuator()
-        motor.name, motor.actuator_type, motor.gear = name, msd.ActuatorType.motor(), [0.0] * 6
-        motor.target = msd.ActuatorTarget.joint(joint)
-        tree.world.actuators.append(motor)
     if not (arm.gripper and chain.hand and (servos := _finger_servos(chain.hand, actuators))):
-        return replace(arm, motors=motors, gripper=None)
+        return replace(arm, gripper=None)
     gripper = replace(
         arm.gripper,
         actuators=tuple(actuators.names[index] for index in servos),
         closed_ctrl=np.array([actuators.ctrl_at_rest(i, chain.hand.closed) for i in servos]),
         open_ctrl=np.array([actuators.ctrl_at_rest(i, chain.hand.open) for i in servos]),
     )
-    return replace(arm, motors=motors, gripper=gripper)
+    return replace(arm, gripper=gripper)
 
 
 def _finger_servos(hand: Hand, actuators: Actuators) -> list[int]:

@@ -13,11 +13,14 @@ class Kinematics:
 
     def __init__(self, scene: Scene):
         self.scene = scene
-        self._scratch: dict[int, Simulation] = {}
+        self._scratch: dict[tuple[int, bool], Simulation] = {}
 
-    def arms(self, dof_pos: Array, dof_vel: Array, payload: float = 0.0) -> list[ArmState]:
-        """The engine computes inertia and bias only in a step, for the state that it steps from."""
-        scratch, options = self._worlds(dof_pos, dof_vel, payload), self.scene.model.options
+    def arms(
+        self, dof_pos: Array, dof_vel: Array, like: Simulation | None = None
+    ) -> list[ArmState]:
+        """As the file describes them, or with the masses that a simulation was configured with."""
+        scratch, options = self._worlds(dof_pos, dof_vel, like), self.scene.model.options
+        # The engine computes inertia and bias only in a step, for the state that it steps from.
         were_off, options.disable_contacts = options.disable_contacts, True
         try:
             scratch.step()
@@ -39,13 +42,14 @@ class Kinematics:
         return self._worlds(dof_pos).link_poses()
 
     def _worlds(
-        self, dof_pos: Array, dof_vel: Array | None = None, payload: float = 0
+        self, dof_pos: Array, dof_vel: Array | None = None, like: Simulation | None = None
     ) -> Simulation:
-        if len(dof_pos) not in self._scratch:
-            self._scratch[len(dof_pos)] = Simulation(self.scene, len(dof_pos))
-        scratch = self._scratch[len(dof_pos)]
-        scratch.payload = payload
+        if (key := (len(dof_pos), like is None)) not in self._scratch:
+            self._scratch[key] = Simulation(self.scene, len(dof_pos))
+        scratch = self._scratch[key]
         scratch.set_state(dof_pos, dof_vel)
+        if like and (scratch.physics is not like.physics or scratch.payload is not like.payload):
+            scratch.configure(like.physics, like.payload)
         return scratch
 
 
@@ -61,15 +65,19 @@ def read_arm(
     pos, quat = pose[:, :3], pose[:, 3:]
     if lag:
         pos, quat = pos + lag * twist[:, :3], rotations.integrate(quat, lag * twist[:, 3:])
+    joint_pos, bias = dof_pos[:, chain.pos_index], engine.get_bias_force(data)
+    if chain.springs:
+        stiffness, rest = chain.springs
+        bias += stiffness * (joint_pos - rest)
     return ArmState(
-        joint_pos=dof_pos[:, chain.pos_index],
+        joint_pos=joint_pos,
         joint_vel=joint_vel,
         ee_pos=pos,
         ee_quat_xyzw=quat,
         ee_twist=twist,
         jacobian=jacobian,
         inertia=engine.get_inertia_matrix(data),
-        bias=engine.get_bias_force(data),
+        bias=bias,
     )
 
 

@@ -11,7 +11,8 @@ from motrix_workbench.engine import chatter, failures_as, ik, msd, mx
 from motrix_workbench.errors import ModelError
 from motrix_workbench.robots.robot import Arm, Robot
 from motrix_workbench.robots.tree import collides, move_ground_into
-from motrix_workbench.sim.worlds import WorldPool
+from motrix_workbench.sim.joints import Joints, add_drives
+from motrix_workbench.sim.pool import WorldPool
 
 GROUND = "(ground)"  # the link that holds the world's own shapes when contacts are sensed
 CONTACTS_PER_SENSOR = 8
@@ -29,13 +30,18 @@ def _index(indices: list[int]) -> slice | Array:
 class Chain:
     """Where an arm is in the engine's arrays."""
 
-    def __init__(self, model: mx.SceneModel, arm: Arm):
+    def __init__(self, model: mx.SceneModel, arm: Arm, driven: Joints):
         joints = [model.joints[model.joint_names.index(name)] for name in arm.joints]
         self.arm = arm
         self.pos_index = _index([joint.dof_pos_index for joint in joints])
         self.vel_index = _index([joint.dof_vel_index for joint in joints])
         self.joint_links = [joint.link_index for joint in joints]
-        self.motors = _index([model.actuator_names.index(name) for name in arm.motors])
+        self.rows = [driven.names.index(name) for name in arm.joints]  # in `Scene.joints`
+        self.motors = _index(driven.motors[self.rows].tolist())
+        self.actuation = driven.actuation(arm.joints)
+        self.servos = _index(self.actuation.actuators.tolist())
+        stiffness, rest = driven.stiffness[self.rows], driven.spring_rest[self.rows]
+        self.springs = (stiffness, rest) if stiffness.any() else None
         self.tool_link = model.link_names.index(arm.tool_link)
         self.engine = ik.IkChain(model, arm.tool_link, arm.first_link, arm.tool_offset.tolist())
         self.limits = ArmLimits(
@@ -44,6 +50,7 @@ class Chain:
             speed=arm.speed_limit.astype(np.float32),
             torque=arm.torque_limit.astype(np.float32),
             friction=arm.damping.astype(np.float32),
+            dry_friction=driven.nominal.friction[self.rows],
             reach=float(arm.reach),
         )
         self.links = _subtree(model.links[model.link_names.index(arm.first_link)])
@@ -59,8 +66,25 @@ def _subtree(link: mx.Link) -> list[int]:
 
 @dataclass(frozen=True)
 class FreeBody:
-    pos_index: slice  # position, then xyzw
-    vel_index: slice  # linear in the world frame, then angular in the body's
+    """Where an object is in `dof_pos` and `dof_vel`, which have the envs first."""
+
+    pos_index: slice
+    vel_index: slice
+
+    def pose(self, dof_pos: Array) -> Array:
+        """(envs, 7): its position in m, then its xyzw quaternion."""
+        return dof_pos[:, self.pos_index]
+
+    def velocity(self, dof_vel: Array) -> Array:
+        """(envs, 6): linear in the world frame, in m/s; then angular in its own, in rad/s."""
+        return dof_vel[:, self.vel_index]
+
+    def place(self, dof_pos: Array, pos: Array, quat_xyzw: Array | None = None) -> None:
+        """Write a position, (envs, 3) or (3,), and if given an orientation into `dof_pos`."""
+        pose = self.pose(dof_pos)
+        pose[:, :3] = pos
+        if quat_xyzw is not None:
+            pose[:, 3:] = quat_xyzw / np.linalg.norm(quat_xyzw, axis=-1, keepdims=True)
 
 
 class Scene:
@@ -74,9 +98,17 @@ class Scene:
         world.simulate_option.solver_type = msd.SolverType.Newton
         with chatter(), failures_as(ModelError, f"{robot.path}: the engine cannot build it"):
             self.contact_sensors = _add_contact_sensors(world) if sense_contacts else []
+            limits = {
+                joint: np.array([-limit, limit])
+                for arm in robot.arms
+                for joint, limit in zip(arm.joints, arm.torque_limit, strict=True)
+            }
+            dampings = add_drives(world, limits)
             self.model = model = world.build()  # type: ignore[attr-defined]
             model.reports.contact_forces = True
-            self.chains = tuple(Chain(model, arm) for arm in robot.arms)
+            self.joints = Joints(world, model, limits, dampings)
+            self.chains = tuple(Chain(model, arm, self.joints) for arm in robot.arms)
+        self.native_actuators = tuple(range(self.joints.own_actuators))
         self.worlds = WorldPool(model)
         self.link_names = tuple(str(name) for name in model.link_names)
         self.free_bodies = {

@@ -8,6 +8,7 @@ from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import failures_as, mx
 from motrix_workbench.errors import SimulationError
+from motrix_workbench.sim.joints import JointPhysics
 from motrix_workbench.sim.scene import CONTACTS_PER_SENSOR, GROUND, Chain, Scene
 
 _MAX_SPEED = 1e3  # m/s or rad/s: nothing real is this fast
@@ -19,16 +20,12 @@ def engine_array(x: Array) -> Array:
     return np.ascontiguousarray(x, np.float32)
 
 
-class Simulation:
-    """Positions, velocities and `ctrl` are the whole state: the same three step the same way."""
+class Worlds:
+    """A simulation's worlds, or a block of them, as code that runs at each substep uses them."""
 
-    def __init__(self, scene: Scene, num_worlds: int):
-        self.scene, self.num_worlds = scene, num_worlds
-        self.ctrl = np.tile(scene.home_ctrl, (num_worlds, 1))  # applied at each step
-        self.payload = 0.0  # kg at each tool point; it takes effect at the next `set_state`
-        self._model = scene.model
-        self._borrow_worlds()
-        self.set_state(scene.home_pos)
+    def __init__(self, scene: Scene, data: mx.SceneData, ctrl: Array, envs: slice = slice(None)):
+        self.scene, self.data, self.envs = scene, data, envs
+        self.ctrl = ctrl  # (worlds, actuators), applied at each step
 
     @property
     def dof_pos(self) -> Array:
@@ -37,19 +34,58 @@ class Simulation:
 
     @property
     def dof_vel(self) -> Array:
+        """A copy, (worlds, velocities)."""
         return self.data.dof_vel
+
+
+class Simulation(Worlds):
+    """Positions, velocities and `ctrl` are the whole state: the same three step the same way.
+
+    Until `configure` says otherwise, the arms take torques, at `ctrl[:, chain.motors]`.
+    """
+
+    def __init__(self, scene: Scene, num_worlds: int):
+        self.scene, self.num_worlds, self.envs = scene, num_worlds, slice(None)
+        self.ctrl = np.tile(scene.home_ctrl, (num_worlds, 1))
+        self._model = scene.model
+        self._borrow_worlds()
+        self.configure()
+        self.set_state(scene.home_pos)
+
+    def configure(
+        self,
+        physics: JointPhysics | None = None,
+        payload: float | Array = 0.0,
+        off: frozenset[int] | None = None,
+    ) -> None:
+        """Change the model for these worlds alone.
+
+        Args:
+            physics: Of `scene.joints`. The default is the file's.
+            payload: kg at each tool point: one number, or (worlds,).
+            off: The file's actuators that exert nothing. The default is those of the arms' joints.
+        """
+        joints = self.scene.joints
+        self.physics, self.payload = physics or joints.nominal, payload
+        self._off = joints.own(joints.names) if off is None else off
+        self.laws = joints.laws(self.physics, self._off)
+        self._relimited = bool((self.physics.force_limit != joints.nominal.force_limit).any())
+        self.ctrl[:, joints.dampers] = 0
+        self.data.reset(self._model, self.dof_pos, self.dof_vel)  # which drops earlier changes
+        joints.write(self.data, self.physics, self.laws)
+        if np.any(payload):
+            for chain in self.scene.chains:
+                self._add_payload(chain)
 
     def set_state(self, dof_pos: Array, dof_vel: Array | None = None) -> None:
         """A single row goes to all worlds."""
         if not self._loan.alive:
             self._borrow_worlds()
+            self.configure(self.physics, self.payload, self._off)
         if dof_vel is None:
             dof_vel = np.zeros(self._model.num_dof_vel)
         pos, vel = (engine_array(x[0] if x.shape[:-1] == (1,) else x) for x in (dof_pos, dof_vel))
-        self.data.reset(self._model, pos, vel)
-        if self.payload:
-            for chain in self.scene.chains:
-                self._add_payload(chain)
+        self.data.reset(self._model, pos, vel, reset_overrides=False)
 
     def snapshot(self) -> dict[str, Array]:
         return {"dof_pos": self.dof_pos, "dof_vel": self.dof_vel, "ctrl": self.ctrl.copy()}
@@ -58,14 +94,26 @@ class Simulation:
         self.set_state(snapshot["dof_pos"], snapshot["dof_vel"])
         self.ctrl[:] = snapshot["ctrl"]
 
-    def step(self) -> None:
+    def step(self, block: Worlds | None = None) -> None:
+        """Advance all worlds, or one of `blocks`, by `sim_dt`."""
+        worlds = block or self
+        if self._relimited:
+            self._keep_force_limits(worlds)
         try:
-            self.data.actuator_ctrls = self.ctrl
-            self._model.step(self.data)
+            worlds.data.actuator_ctrls = worlds.ctrl
+            self._model.step(worlds.data)
         except BaseException:  # entering the context only now keeps it off the hot path
             self._loan.detach()  # after some panics the engine's data never works again
             with failures_as(SimulationError, "the simulation diverged"):
                 raise
+
+    def actuator_torques(self, dof_pos: Array, dof_vel: Array) -> Array:
+        """On every degree of freedom, (worlds, velocities), in the step that led to that state."""
+        forces = self._forces(self.ctrl, dof_pos, dof_vel, slice(None), self.scene.sim_dt)
+        low, high = self.laws.force_range
+        forces = np.minimum(np.maximum(forces, low), high)
+        forces[:, self.scene.joints.dampers] = 0  # what they add is in these limits already
+        return forces @ self.laws.moments.T
 
     def follow(self, dof_pos: Array, dof_vel: Array) -> None:
         """Take a state from elsewhere. A step that is then undone finds its contacts."""
@@ -134,24 +182,45 @@ class Simulation:
 
     def _borrow_worlds(self) -> None:
         self.data, self._loan = self.scene.worlds.lend(self.num_worlds, self)
-        self.blocks = [
-            (slice(rows[0], rows[-1] + 1), self.data[mx.DisjointIndices(rows.tolist())])
-            for rows in np.array_split(np.arange(self.num_worlds), -(-self.num_worlds // _BLOCK))
-        ]
+        self.data.reset(self._model)
+        self.blocks = []
+        for rows in np.array_split(np.arange(self.num_worlds), -(-self.num_worlds // _BLOCK)):
+            envs, data = slice(rows[0], rows[-1] + 1), self.data[mx.DisjointIndices(rows.tolist())]
+            self.blocks.append(Worlds(self.scene, data, self.ctrl[envs], envs))
+
+    def _forces(
+        self, ctrl: Array, dof_pos: Array, dof_vel: Array, envs: slice, ago: float = 0.0
+    ) -> Array:
+        """Of each actuator, before its limit. The engine takes the stiffness at a step's start."""
+        laws = self.laws
+        parts = (laws.gain, laws.offset, laws.stiffness, laws.damping)
+        gain, offset, stiffness, damping = (x if x.ndim == 1 else x[envs] for x in parts)
+        speed = dof_vel @ laws.moments
+        ctrl = np.minimum(np.maximum(ctrl, laws.ctrl_range[0]), laws.ctrl_range[1])
+        return (
+            gain * ctrl
+            + offset
+            - stiffness * (laws.length(dof_pos) - ago * speed)
+            - damping * speed
+        )
+
+    def _keep_force_limits(self, worlds: Worlds) -> None:
+        """The engine knows only the file's limits, so each joint's damper adds the difference."""
+        joints = self.scene.joints
+        forces = self._forces(worlds.ctrl, worlds.dof_pos, worlds.dof_vel, worlds.envs)
+        limits = self.laws.force_range
+        wanted = forces.clip(*(limits if limits.ndim == 2 else limits[:, worlds.envs]))
+        torque = (wanted - forces.clip(*joints.actuators.force_range)) @ self.laws.moments.T
+        worlds.ctrl[:, joints.dampers] = torque @ self.laws.moments[:, joints.dampers]
 
     def _add_payload(self, chain: Chain) -> None:
         link, point = self._model.links[chain.tool_link], chain.arm.tool_offset[:3]
-        mass, centre = link.mass + self.payload, np.array(link.center_of_mass)
-        lever = point - centre
-        gained = (
-            link.mass * self.payload / mass * (lever @ lever * np.eye(3) - np.outer(lever, lever))
-        )
-        inertia = (
-            link.get_inertia_override(self.data) + gained[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
-        )
-        centre = centre + lever * self.payload / mass
-        link.set_mass_override(self.data, np.full(self.num_worlds, mass, np.float32))
-        link.set_center_of_mass_override(
-            self.data, engine_array(np.tile(centre, (self.num_worlds, 1)))
-        )
+        payload = np.broadcast_to(self.payload, self.num_worlds)[:, None]
+        mass, centre = link.mass + payload, np.array(link.center_of_mass)
+        lever, share = point - centre, payload / np.maximum(mass, 1e-12)
+        shifted = lever @ lever * np.eye(3) - np.outer(lever, lever)
+        gained = link.mass * share * shifted[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
+        inertia = link.get_inertia_override(self.data) + gained
+        link.set_mass_override(self.data, engine_array(mass[:, 0]))
+        link.set_center_of_mass_override(self.data, engine_array(centre + lever * share))
         link.set_inertia_override(self.data, engine_array(inertia))

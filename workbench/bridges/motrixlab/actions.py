@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from motrix_workbench.bridges import shadow
 from motrix_workbench.bridges.motrixlab import internals
 from motrix_workbench.bridges.motrixlab.follower import Follower
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs import Env, Task
 from motrix_workbench.envs.actions import TASK_SPACES
+from motrix_workbench.envs.plant import MeasuredPlant
+from motrix_workbench.envs.rig import arm_suffix
 from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.robots.foreign import adopt_world
 from motrix_workbench.sim.scene import Scene
@@ -67,6 +68,7 @@ class TaskSpaceAction(lab.ActionTerm):
             controller=cfg.controller,
             action=cfg.action,
             ctrl_dt=env.cfg.ctrl_dt,
+            plant=MeasuredPlant,
         )
         ours.configure(dict(cfg.settings))
         self._arm, self._follower = ours.arms[0], Follower(self._physics, ours.sim)
@@ -96,14 +98,13 @@ class TaskSpaceAction(lab.ActionTerm):
     def sense(self) -> None:
         """Runs after the physics."""
         self._follower.update()
-        self._arm.feel()
-        shadow.conclude(self.arm_env)
+        self.arm_env.conclude_step()
         self._publish()
 
     def settle(self, env_ids: Array) -> None:
         """Runs when those envs have been given their new state."""
         self._follower.update()
-        shadow.settle(self.arm_env, env_ids)
+        self.arm_env.reset(env_ids)
         self._publish()
 
     def _process(self, actions: Array) -> Array:
@@ -122,15 +123,15 @@ class TaskSpaceAction(lab.ActionTerm):
         """MotrixLab calls this before it writes the new state, which is too early."""
 
     def _wire(self, env: lab.ManagerEnv, route: list[str]) -> None:
-        arm, actuators = self._arm, self._follower.actuators
-        self._route, self._joints = [actuators.names.index(name) for name in route], []
-        for joint in arm.spec.joints:
-            if (index := actuators.of_joint(joint)) is None or index not in self._route:
+        arm, actuators = self._arm, self._arm.sim.laws
+        self._route = [actuators.names.index(name) for name in route]
+        self._joints = arm.chain.actuation.actuators.tolist()
+        for joint, index in zip(arm.spec.joints, self._joints, strict=True):
+            if index not in self._route:
                 raise InputError(
                     f"the joint {joint} of the arm needs one actuator of its own among the "
                     f"term's actuator_names: {', '.join(route)}"
                 )
-            self._joints.append(index)
         driven = {*self._joints, *(arm.chain.grip_actuators if arm.gripper else ())}
         if spare := [actuators.names[index] for index in self._route if index not in driven]:
             raise InputError(
@@ -142,10 +143,11 @@ class TaskSpaceAction(lab.ActionTerm):
 
     def _joint_ctrl(self) -> Array:
         """A position servo gets the set point at which it exerts the law's torque."""
-        arm, dof_pos, dof_vel = self._arm, self._physics.dof_pos, self._physics.dof_vel
-        assert arm.command
-        torque = arm.command.torque(dof_vel[:, arm.chain.vel_index])
-        return self._follower.actuators.ctrl_for(self._joints, torque, dof_pos, dof_vel)
+        command, chain = self._arm.command, self._arm.chain
+        assert command
+        joint_pos = self._physics.dof_pos[:, chain.pos_index]
+        joint_vel = self._physics.dof_vel[:, chain.vel_index]
+        return chain.actuation.ctrl(command.torque(joint_vel), joint_pos, joint_vel)
 
     def _terms(self) -> dict[tuple[str, str], Array]:
         return {
@@ -248,7 +250,7 @@ class SubstepManagerEnv(lab.ManagerEnv):
         state = super().compute_observation(state)
         groups = {
             group: {
-                name + f"_{i + 1}" * (i > 0): rows
+                name + arm_suffix(i): rows
                 for i, term in enumerate(self._arm_terms())
                 for name, rows in getattr(term.arm_env.state.obs, group).items()
             }

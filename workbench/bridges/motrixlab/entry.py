@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from motrix_workbench.bridges.motrixlab import OUR_TASKS
 from motrix_workbench.description import EnvDescription
-from motrix_workbench.envs.env import Controller, Env
+from motrix_workbench.envs import Env
 from motrix_workbench.envs.factory import build
+from motrix_workbench.envs.rig import Controller
 from motrix_workbench.errors import InputError
 
 

@@ -1,8 +1,9 @@
 """Keeps one of our simulations in the state of a MotrixLab env's physics."""
 
+import numpy as np
+
 from motrix_workbench.bridges.motrixlab.internals import Physics
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.robots.actuators import Actuators
 from motrix_workbench.sim.simulation import Simulation, engine_array
 
 
@@ -11,15 +12,13 @@ class Follower:
 
     def __init__(self, physics: Physics, sim: Simulation):
         self._physics, self._sim = physics, sim
-        self.actuators = Actuators(sim.scene.robot.world, sim.scene.model)
+        sim.configure(off=frozenset())
         self._mocaps = [body.mocap for body in sim.scene.model.bodies if body.mocap]
 
     def update(self) -> None:
         physics, sim = self._physics, self._sim
         dof_pos, dof_vel = _over(sim.dof_pos, physics.dof_pos), _over(sim.dof_vel, physics.dof_vel)
-        torque = self.actuators.torque(_over(sim.ctrl, physics.ctrl), dof_pos, dof_vel)
-        for chain in sim.scene.chains:
-            sim.ctrl[:, chain.motors] = torque[:, chain.vel_index]
+        sim.ctrl[:] = _over(np.zeros_like(sim.ctrl), physics.ctrl)
         self.place_mocaps()
         sim.follow(dof_pos, dof_vel)
 

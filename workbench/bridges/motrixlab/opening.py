@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -9,10 +10,13 @@ import numpy as np
 
 from motrix_workbench.bridges.motrixlab import PREFIX, internals
 from motrix_workbench.bridges.motrixlab.hosted import Hosted
-from motrix_workbench.bridges.motrixlab.mirror import NATIVE, ForeignTask, Mirror
+from motrix_workbench.bridges.motrixlab.hosted_task import HostedTask
+from motrix_workbench.bridges.motrixlab.plant import HostedPlant
 from motrix_workbench.bridges.motrixlab.survey import own_term, survey
 from motrix_workbench.bridges.motrixlab.trials import find_unavailable
-from motrix_workbench.envs.env import Controller
+from motrix_workbench.envs import Env
+from motrix_workbench.envs.native import NATIVE
+from motrix_workbench.envs.rig import Controller
 from motrix_workbench.errors import InputError, summary, unknown
 from motrix_workbench.plugins import PluginError
 from motrix_workbench.robots.foreign import adopt_world
@@ -28,7 +32,7 @@ def open_env(
     *,
     exact: bool,
     sense_contacts: bool,
-) -> Mirror:
+) -> Env:
     """`spec` is `motrixlab:NAME`, or `motrixlab:file.py:NAME` if that file registers the env.
 
     It opens on the env's own action, which its policies give. Rollouts, which need not be `exact`,
@@ -44,16 +48,21 @@ def open_env(
     world = internals.world_of(hosted.env)
     robot = adopt_world(world, hosted.name, tools, dof_pos=hosted.physics.dof_pos[0])
     scene = Scene(robot, cfg.sim.dt, sense_contacts=sense_contacts)
-    findings = {
-        "survey": survey(hosted, scene, free_base=bool(ee)),
-        "episode_seconds": cfg.max_episode_seconds or np.inf,
-    }
-    task = type(hosted.name, (ForeignTask,), findings)
-    env = Mirror(scene, task, name=spec, num_envs=num_envs, seed=seed, hosted=hosted)
+    found = survey(hosted, scene, free_base=bool(ee))
+    findings = {"survey": found, "episode_seconds": cfg.max_episode_seconds or np.inf}
+    env = Env(
+        scene,
+        type(hosted.name, (HostedTask,), findings),
+        name=spec,
+        num_envs=num_envs,
+        controller=NATIVE,
+        seed=seed,
+        ctrl_dt=cfg.ctrl_dt,
+        plant=partial(HostedPlant, survey=found, hosted=hosted),
+    )
     if exact:
-        env.unavailable = find_unavailable(env)
-        env.reset(seed=seed)
-        env.memory["resets"] = np.zeros(num_envs, np.int64)  # the caller's first reset repeats it
+        env.unavailable = find_unavailable(env, found)
+        env.start_over(seed)
     return env
 
 

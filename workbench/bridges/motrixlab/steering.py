@@ -5,7 +5,7 @@ import numpy as np
 from motrix_workbench.bridges.motrixlab.responses import Linear, Response
 from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.envs.arm import ArmHandle
-from motrix_workbench.robots.actuators import Actuators
+from motrix_workbench.envs.drives import Servos
 
 _LOAD_RATE = 5.0  # 1/s at which an unknown load is learnt
 _MAX_LOAD = 0.15  # of the torque limit, so that pushing at a wall winds little up
@@ -18,32 +18,19 @@ class Steering:
     so they neither sag nor lag. What the model lacks, such as a payload, is integrated as `load`.
     """
 
-    def __init__(self, arm: ArmHandle, actuators: Actuators, responses: dict[int, Response]):
-        self._arm, self._actuators, self._responses = arm, actuators, responses
-        self._joints = [i for j in arm.spec.joints if (i := actuators.of_joint(j)) is not None]
+    def __init__(self, arm: ArmHandle, responses: dict[int, Response]):
+        self._arm, self._actuators, self._responses = arm, arm.sim.laws, responses
+        self._servos, self._joints = Servos(arm), arm.chain.actuation.actuators.tolist()
         self._fingers = arm.chain.grip_actuators if arm.gripper else []
-        self.columns = sorted(
-            {responses[i].column for i in (*self._joints, *self._fingers) if i in responses}
-        )
         lag = max(r.lag for i in self._joints if isinstance(r := responses[i], Linear))
         self._bandwidth = 0.4 / (arm.ctrl_dt * (1 + 2 * lag))  # 1/s; what the control rate bears
-        servos = actuators.damping + actuators.stiffness * arm.ctrl_dt / 2
-        slowest = np.linalg.eigvals(
-            np.linalg.solve(arm.home.inertia[0], np.diag(servos[self._joints]))
-        )
-        # The most that the IK law's gain can be without overshoot.
-        self.gain = min((self._bandwidth + float(slowest.real.min())) / 2, self._bandwidth)
+        self.gain = self._servos.bearable_gain(self._bandwidth)
+        arm.declare("load", np.zeros(len(self._joints)))
 
     def write(self, actions: Array, joint_vel: Array, opening: Array) -> None:
         """Fill in this arm's columns."""
-        arm, state, actuators = self._arm, self._arm.state, self._actuators
-        torque = state.bias + arm.limits.friction * joint_vel + arm["load"]
-        torque += self._bandwidth * matvec(state.inertia, joint_vel - state.joint_vel)
-        dof_pos, dof_vel = arm.sim.dof_pos, arm.sim.dof_vel
-        length = actuators.length(dof_pos)
-        dof_pos[:, arm.chain.pos_index] += joint_vel * arm.ctrl_dt / 2
-        dof_vel[:, arm.chain.vel_index] = joint_vel
-        wanted = actuators.ctrl_for(self._joints, torque, dof_pos, dof_vel)
+        arm, length = self._arm, self._actuators.length(self._arm.sim.dof_pos)
+        wanted = self._servos.held(joint_vel, self._bandwidth, arm["load"])
         if arm.gripper:
             wanted = np.hstack([wanted, arm.gripper.ctrl(opening)])
         for index, ctrl in zip((*self._joints, *self._fingers), wanted.T, strict=True):

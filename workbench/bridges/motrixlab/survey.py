@@ -8,7 +8,9 @@ from motrix_workbench.bridges.motrixlab import internals
 from motrix_workbench.bridges.motrixlab.actions import TaskSpaceAction
 from motrix_workbench.bridges.motrixlab.hosted import Hosted
 from motrix_workbench.bridges.motrixlab.responses import Linear, Response, find_responses
+from motrix_workbench.engine import msd
 from motrix_workbench.envs import ActionSpace
+from motrix_workbench.envs.spaces import TWIST
 from motrix_workbench.robots.actuators import Actuators
 from motrix_workbench.sim.scene import Scene
 
@@ -22,19 +24,20 @@ class Survey:
     obstacle: str | None  # why gizmo and pad cannot drive it
     policy: dict[str, slice]
     value: dict[str, slice]
+    rewards: tuple[str, ...]
     metrics: tuple[str, ...]
 
 
 def own_term(hosted: Hosted) -> str | None:
     (name, term), *others = list(getattr(hosted.env, "action_terms", {}).items()) or [(None, None)]
-    ours = isinstance(term, TaskSpaceAction) and term.arm_env.action_space.kind == "twist"
+    ours = isinstance(term, TaskSpaceAction) and term.arm_env.action_space.names[:6] == TWIST
     return name if ours and not others else None
 
 
 def survey(hosted: Hosted, scene: Scene, *, free_base: bool) -> Survey:
     """`free_base` allows steering an arm that is not fixed to the world."""
     responses: dict[int, Response] = {}
-    obstacle, actuators = None, Actuators(scene.robot.world, scene.model)
+    obstacle, actuators = None, Actuators(scene.robot.world, msd.build(scene.robot.world))
     if term := own_term(hosted):
         space = hosted.env.action_terms[term].arm_env.action_space
     else:
@@ -50,6 +53,7 @@ def survey(hosted: Hosted, scene: Scene, *, free_base: bool) -> Survey:
         obstacle=obstacle,
         policy=hosted.observation_slices("policy"),
         value=hosted.observation_slices("value") if has_value else {},
+        rewards=hosted.reward_names,
         metrics=hosted.metric_names,
     )
 
@@ -93,7 +97,8 @@ def _action_space(
     for index, response in list(responses.items())[:1]:
         assert isinstance(response, Linear)
         kind = "position" if actuators.stiffness[index] else "drive"
-        meaning += f": each joint's {'change of ' * response.is_delta}{kind}"
+        meaning += (
+            f": each joint's change of {kind}" if response.is_delta else f": each joint's {kind}"
+        )
     low, high = (end.astype(np.float32) for end in (hosted.low, hosted.high))
-    # Of this kind, a twist reaches it through `actions_for`.
     return ActionSpace("joint", meaning, tuple(names), ("",) * len(names), low, high)

@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from motrix_workbench.bridges.motrixlab.mirror import NATIVE, ForeignTask, Mirror
+from motrix_workbench.bridges.motrixlab.survey import Survey
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.envs import Env
+from motrix_workbench.envs.native import NATIVE
 from motrix_workbench.errors import WorkbenchError
 
 _STEPS = 6
@@ -13,29 +15,29 @@ _TOLERANCE = 1e-3  # the contact solver keeps a state that cannot be saved, so i
 _TWIN_SIZE = 13  # unlikely to be the length of an array that is not by env
 
 
-def find_unavailable(env: Mirror) -> dict[str, str]:
+def find_unavailable(env: Env, survey: Survey) -> dict[str, str]:
     """Reasons by feature, as for `Env.unavailable`. It leaves the env anywhere."""
     reasons = {}
-    if obstacle := env.survey.obstacle:
+    if obstacle := survey.obstacle:
         reasons["teleop"] = obstacle
         reasons["mpc"] = f"MPC plans the motion of a tool, and {obstacle}"
     if failure := _failure(_replay, env):
-        reasons["timeline"] = f"a saved state of {env.survey.name} does not replay: {failure}"
+        reasons["timeline"] = f"a saved state of {survey.name} does not replay: {failure}"
         reasons.setdefault("mpc", reasons["timeline"])
     if "mpc" not in reasons and (failure := _failure(_twin, env)):
-        reasons["mpc"] = f"copies of {env.survey.name} do not follow it: {failure}"
+        reasons["mpc"] = f"copies of {survey.name} do not follow it: {failure}"
     env.set_controller(NATIVE)
     return reasons
 
 
-def _failure(trial: Callable[[Mirror], str | None], env: Mirror) -> str | None:
+def _failure(trial: Callable[[Env], str | None], env: Env) -> str | None:
     try:
         return trial(env)
     except WorkbenchError as error:
         return str(error)
 
 
-def _replay(env: Mirror) -> str | None:
+def _replay(env: Env) -> str | None:
     """Across a reset, since that is where an env randomises its physics."""
     _start(env)
     saved, runs = env.snapshot(), []
@@ -47,11 +49,9 @@ def _replay(env: Mirror) -> str | None:
     return _difference(*runs)
 
 
-def _twin(env: Mirror) -> str | None:
+def _twin(env: Env) -> str | None:
     _start(env)
-    task = type(env.task)
-    assert issubclass(task, ForeignTask)
-    twin = Mirror(env.scene, task, num_envs=_TWIN_SIZE, seed=env.seed)
+    twin = env.builder()(num_envs=_TWIN_SIZE)
     twin.set_controller(env.controller)
     twin.restore({name: rows[:1] for name, rows in env.snapshot().items()})
     original, copies = _run(env), _run(twin)
@@ -59,13 +59,13 @@ def _twin(env: Mirror) -> str | None:
     return _difference({name: rows[:, :1] for name, rows in original.items()}, copies)
 
 
-def _start(env: Mirror) -> None:
+def _start(env: Env) -> None:
     env.set_controller("ik" if "ik" in env.controllers else NATIVE)
     env.reset()
     _run(env)
 
 
-def _run(env: Mirror) -> dict[str, Array]:
+def _run(env: Env) -> dict[str, Array]:
     space, rng, steps = env.action_space, np.random.default_rng(0), []
     for _ in range(_STEPS):
         state = env.step(np.tile(rng.uniform(-0.05, 0.05, space.shape), (env.num_envs, 1)))

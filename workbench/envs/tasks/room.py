@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from motrix_workbench.controllers import Solver, rotations
+from motrix_workbench.controllers import Solver, SolverSettings, rotations
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.envs.env import Env
+from motrix_workbench.controllers.solver import default_weights
+from motrix_workbench.envs.rig import Rig
 
 _DIRECTIONS, _STEPS, _DT = 96, 16, 0.05
 
@@ -12,10 +13,11 @@ _DIRECTIONS, _STEPS, _DT = 96, 16, 0.05
 class Room:
     """Measured once, by running the solver outward in many directions, up to `distance`."""
 
-    def __init__(self, env: Env, distance: float):
+    def __init__(self, env: Rig, distance: float):
         arm, rays = env.arms[0], np.random.default_rng(0).normal(size=(_DIRECTIONS, 3))
         self._rays, home = rays / rotations.norm(rays), arm.home
-        solver = Solver(arm.limits, _DT, arm.solver.settings)
+        weights = default_weights(home.jacobian[0])  # so that no setting moves a goal
+        solver = Solver(arm.limits, _DT, SolverSettings(weights=weights))
         joint_pos = np.repeat(home.joint_pos, _DIRECTIONS, axis=0)
         for share in np.linspace(0, 1.3, _STEPS).clip(max=1):
             pose, jacobian = env.kinematics.tool(arm.chain, joint_pos)

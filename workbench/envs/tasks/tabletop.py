@@ -1,19 +1,18 @@
 """What push and lift share: a box on the floor in front of the arm, and a goal for it."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.envs.rig import Rig
 from motrix_workbench.envs.spaces import POSITION, ROTATION, Term
 from motrix_workbench.envs.task import Terms, reward
 from motrix_workbench.envs.tasks.common import GoalTask, closeness, length
 from motrix_workbench.errors import InputError
 from motrix_workbench.robots.robot import Arm, Robot
-
-if TYPE_CHECKING:
-    from motrix_workbench.envs.env import Env
+from motrix_workbench.settings import as_columns
 
 UP = np.array([0, 0, 1], np.float32)
 _NO_FINGERS = np.array([0, 0, 0, 0, 0, 0, 1], np.float32)  # the tool itself stands for the tips
@@ -64,10 +63,10 @@ class TabletopTask(GoalTask):
                 solimp="0.99 0.995 0.001" solref="0.015 1"/>
             </body></worldbody></mujoco>"""
 
-    def __init__(self, env: "Env"):
+    def __init__(self, env: Rig):
         super().__init__(env)
         spec = self.arm.spec
-        self.body, self.half = env.scene.free_bodies[self.object_name], self.half_size(spec)
+        self.body, self.half = env.objects[self.object_name], self.half_size(spec)
         self.reach = float(spec.reach)
         self._tips = (spec.gripper.grasp if spec.gripper else _NO_FINGERS).astype(np.float32)
         self._finger_axes = rotations.to_matrix(self._tips[3:])
@@ -82,18 +81,18 @@ class TabletopTask(GoalTask):
     def place(self, rng: np.random.Generator, dof_pos: Array, pos: Array) -> None:
         """Put the object there, with any yaw."""
         yaw = rng.uniform(-np.pi, np.pi, (len(pos), 1)) * UP
-        dof_pos[:, self.body.pos_index] = np.hstack([pos, rotations.from_rotvec(yaw)])
+        self.body.place(dof_pos, pos, rotations.from_rotvec(yaw))
 
     def observe(self, arms: Terms, dof_pos: Array, dof_vel: Array) -> Terms:
-        pose, goal = dof_pos[:, self.body.pos_index], self.env.memory["goal_pos"]
+        pose, goal = self.body.pose(dof_pos), self.env.memory["goal_pos"]
         tool = rotations.to_matrix(arms["ee_quat_xyzw"])
-        tips = arms["ee_pos"] + tool @ (self._tips[:3] - self.env.tool.offset)
+        tips = arms["ee_pos"] + np.matvec(tool, self._tips[:3] - as_columns(self.env.tool.offset))
         fingers = tool @ self._finger_axes
         yaw = 4 * (_heading(pose[:, 3:]) - self._yaw_origin(fingers))
         return {
             "object_pos": pose[:, :3],
             "object_quat_xyzw": pose[:, 3:],
-            "object_vel": dof_vel[:, self.body.vel_index][:, :3],
+            "object_vel": self.body.velocity(dof_vel)[:, :3],
             "goal_pos": goal,
             "tips_to_object": pose[:, :3] - tips,
             "object_to_goal": goal - pose[:, :3],

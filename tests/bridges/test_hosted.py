@@ -22,7 +22,7 @@ SHIFT = np.array([0.08, 0.12, -0.1])
 
 def their_tool(env):
     """By the engine, in MotrixLab's own simulation."""
-    sim = env.hosted.env.sim
+    sim = env.plant.hosted.env.sim
     sim._model.forward_kinematic(sim._data)
     return sim._model.get_site("tool").get_position(sim._data)[0]
 
@@ -74,7 +74,7 @@ def test_terms_appear_by_name_and_the_jacobian_is_right(bench):
     run = bench(env="motrixlab:stock-arm")
     run.send(c.Watch("tab", frozenset({"jacobian", "check"})))
     frame = run.drag(run.tool + SHIFT, seconds=0.1)
-    theirs = run.env.hosted.env.state
+    theirs = run.env.plant.hosted.env.state
     assert run.value("policy.joints.3") == theirs.obs.policy[0, 3]
     assert run.value("policy.last_action.1") == theirs.obs.policy[0, 10] != 0
     assert run.value("reward.smooth") == theirs.reward_terms["smooth"][0] < 0
@@ -85,7 +85,7 @@ def test_contacts_torques_meshes_and_markers_are_shown(bench):
     run = bench(env="motrixlab:soft-arm")
     layout = run.session.layout
     marker = run.frame.link_poses[layout.links.index("marker"), :3]
-    assert np.allclose(marker, run.env.hosted.env.goal[0])
+    assert np.allclose(marker, run.env.plant.hosted.env.goal[0])
     assert [v.mesh.is_file() for v in layout.visuals if v.shape == "mesh"] == [True]
     run.run(2.0)
     # The hand is 0.8 kg heavier than the model has it, and the shoulder carries that.
@@ -195,6 +195,6 @@ def test_mistakes_are_named(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="failed to load: ZeroDivisionError"):
         make(f"motrixlab:{tmp_path / 'broken_env.py'}:x")
     env = make("motrixlab:cartpole")
-    monkeypatch.setattr(env.hosted.env, "compute_transition", lambda state: {}["pole"])
+    monkeypatch.setattr(env.plant.hosted.env, "compute_transition", lambda state: {}["pole"])
     with pytest.raises(SimulationError, match="cartpole failed in a step: KeyError: 'pole'"):
         env.step([[0]])

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from motrix_workbench.loop.commands import Open
 from motrix_workbench.loop.frames import Layout
+from motrix_workbench.loop.offers import Offers
 
 _COMPARED = ("privileged", "controller", "difference")
 
@@ -27,6 +29,13 @@ class PlotChoice:
     hint: str
     signals: tuple[str, ...]
     whole: bool  # a plot in itself, where the others are parts for one
+
+
+@dataclass(frozen=True)
+class RunChoice:
+    label: str
+    hint: str
+    command: Open
 
 
 def matching(rows: Iterable[Row], query: str) -> list[Row]:
@@ -63,4 +72,15 @@ def plots(layout: Layout, query: str) -> list[PlotChoice]:
     for signal in layout.signals:
         if query.strip() or len(vectors[signal.term]) == 1:
             rows.append(PlotChoice(signal.name, signal.unit, (signal.name,), False))
+    return matching(rows, query)
+
+
+def runs(offers: Offers, query: str) -> list[RunChoice]:
+    """Each task on the present robot, then each robot in the present task."""
+
+    def hint(name: str, running: str) -> str:
+        return "open now" if name == running else "open it"
+
+    rows = [RunChoice(f"Task: {n}", hint(n, offers.env), Open(env=n)) for n in offers.envs]
+    rows += [RunChoice(f"Robot: {n}", hint(n, offers.robot), Open(robot=n)) for n in offers.robots]
     return matching(rows, query)

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 from motrix_workbench.diagnostics.views import Severity
 from motrix_workbench.loop.frames import Frame
+from motrix_workbench.loop.link import Link
+from motrix_workbench.loop.remote import Latest
+
+_FATAL = ("stuck", "ended")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,17 +19,20 @@ class Words:
     warning: str
     plan: str
     driver: str
+    restart: str  # an offer, once the loop cannot go on
 
 
-def words(frame: Frame) -> Words:
+def words(link: Link, latest: Latest) -> Words:
+    frame = latest.frame
     loading = frame.loading and f"Loading {frame.loading}…"
-    warnings = (loading, frame.warning, frame.pad and frame.pad.note)
+    warnings = (link.opening, loading, frame.warning, frame.pad and frame.pad.note)
     return Words(
         reason=frame.reason.text,
         severity=frame.reason.severity,
         warning=" · ".join(warning for warning in warnings if warning),
         plan=_plan(frame),
         driver=_driver(frame),
+        restart="Restart with the same settings" if frame.reason.cause in _FATAL else "",
     )
 
 

@@ -57,6 +57,13 @@ SIX_JOINTS = """
   <keyframe><key name="home" qpos="{home}"/></keyframe>
 </mujoco>
 """
+HANGS = """
+class Hangs:
+    def __init__(self, env): pass
+    def reset(self, env_ids): pass
+    def act(self, obs):
+        while True: pass
+"""
 
 
 def six_joints(

@@ -13,7 +13,7 @@ from textual.binding import Binding
 from textual.widgets import ContentSwitcher
 
 from motrix_workbench.errors import WorkbenchError
-from motrix_workbench.loop.commands import Leave, Nudge, Topic, Watch
+from motrix_workbench.loop.commands import Leave, Nudge, Restart, Topic, Watch
 from motrix_workbench.loop.link import Link
 from motrix_workbench.loop.process import log_path
 from motrix_workbench.panels.terminal import bars, look, palette, picker, shortcuts, tabs, tty
@@ -51,7 +51,11 @@ class TerminalApp(App[None]):
         self.register_theme(look.THEME)
         self.theme = look.THEME.name
         self._stop = stop
-        self.board = board = Board(link, url)
+        self._watched: frozenset[Topic] = frozenset()
+        self._build(Board(link, url))
+
+    def _build(self, board: Board) -> None:
+        self.board = board
         self.menu = Menu(board)
         self._plots = tabs.PlotsTab(board)
         self._numbered = [
@@ -63,7 +67,8 @@ class TerminalApp(App[None]):
         ]
         self._help = tabs.HelpTab(board, self._help_sections)
         self._tabs = {tab.title: tab for tab in (*self._numbered, self._help)}
-        self._tab_before_help = board.tab = self._plots.title
+        self._tab_before_help = self._plots.title
+        board.tab = board.tab or self._plots.title
         self._groups = {
             "Run": shortcuts.run_shortcuts(board),
             "Jog steps": shortcuts.jog_shortcuts(board),
@@ -71,11 +76,10 @@ class TerminalApp(App[None]):
             "Timeline": shortcuts.timeline_shortcuts(board),
         }
         self._panes: list[Pane] = []
-        self._watched: frozenset[Topic] = frozenset()
 
     def compose(self) -> ComposeResult:
         board = self.board
-        yield bars.TopBar(board)
+        yield bars.TopBar(board, self._pick_run)
         yield bars.TabBar(board, [tab.title for tab in self._numbered], self._show)
         self._switcher = ContentSwitcher(*self._tabs.values(), initial=board.tab)
         yield self._switcher
@@ -84,9 +88,9 @@ class TerminalApp(App[None]):
         yield bars.Address(board)
         yield self.menu
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         self._panes = list(self.query(Pane))
-        self._tick()
+        await self._tick()
         self.begin_capture_print(self)
 
     def on_unmount(self) -> None:
@@ -128,12 +132,17 @@ class TerminalApp(App[None]):
         elif tab.scroller:
             tab.scroller.press(key)
 
-    def _tick(self) -> None:
+    async def _tick(self) -> None:
         if self._stop.is_set() or self.board.link.closed.is_set():
             self.exit()
             return
         self.set_timer(max(_REDRAW_SECONDS, self.size.area / _CELLS_A_SECOND), self._tick)
-        if self.board.advance():
+        board, latest = self.board, self.board.link.latest
+        if latest.run != board.run:
+            self._build(Board(board.link, board.url, board))
+            await self.recompose()
+            self._panes = list(self.query(Pane))
+        elif board.advance(latest):
             self._redraw()
         topics = frozenset(t for pane in self._panes if pane.size for t in pane.topics())
         if topics != self._watched:
@@ -151,6 +160,7 @@ class TerminalApp(App[None]):
 
     def _view_shortcuts(self) -> list[Shortcut]:
         board, copy = self.board, self.copy_to_clipboard
+        restart = partial(board.link.send, Restart())
         views = [
             Shortcut((str(i),), f"Show {tab.title}", "", partial(self._show, tab.title))
             for i, tab in enumerate(self._numbered, 1)
@@ -160,6 +170,8 @@ class TerminalApp(App[None]):
             Shortcut(("p",), "Freeze plots", "The run goes on", board.toggle_freeze),
             Shortcut((":", "ctrl+p"), "Command palette", "", self._open_palette),
             Shortcut(("?", "h", "f1"), "Help", "Every key and pad control", self._toggle_help),
+            Shortcut(("ctrl+o",), "Open a task or robot", "", self._pick_run),
+            Shortcut(("ctrl+r",), "Restart", "In a new process, with the same settings", restart),
             Shortcut((), "Copy the viewer's URL", "", partial(copy, board.url)),
         ]
         if board.tunnel:
@@ -211,6 +223,9 @@ class TerminalApp(App[None]):
     def _pick_signals(self) -> None:
         self._show(self._plots.title)
         self.menu.open(picker.PROMPT, partial(picker.search, self._plots.chosen))
+
+    def _pick_run(self) -> None:
+        self.menu.open(palette.RUN_PROMPT, partial(palette.runs, self.board))
 
     def _open_palette(self, query: str = "") -> None:
         search = partial(palette.search, self.board, self._shortcuts(), self._type_value)

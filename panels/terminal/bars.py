@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.style import Style
 from textual import events
 
-from motrix_workbench.loop.commands import Pause, SetController, SetDecider, Topic
+from motrix_workbench.loop.commands import Pause, Restart, SetController, SetDecider, Topic
 from motrix_workbench.panels.terminal import look
 from motrix_workbench.panels.terminal.board import Board
 from motrix_workbench.panels.terminal.lines import Line, Span, cells, flowed, padded, spread
@@ -26,15 +26,19 @@ def _short(name: str) -> str:
 
 
 class TopBar(Pane):
+    def __init__(self, board: Board, pick_run: Callable[[], None]):
+        super().__init__(board)
+        self._pick_run = pick_run
+
     def topics(self) -> set[Topic]:
         return {"plan"} if self.board.frame.decider == _PLANNER else set()
 
     def draw(self, width: int, height: int) -> list[Line]:
         frame, layout = self.board.frame, self.board.layout
         roomy = width >= _ROOMY
-        left = [Span(_short(layout.env), look.STRONG), _GAP]
+        left = [Span(_short(layout.env), look.STRONG, self._pick_run), _GAP]
         if roomy:
-            left += [Span(_short(layout.robot), look.MUTED), _GAP, _GAP]
+            left += [Span(_short(layout.robot), look.MUTED, self._pick_run), _GAP, _GAP]
         left += self._switch(layout.deciders, frame.decider, SetDecider, roomy)
         left.append(Span(" › ", look.MUTED))
         left += self._switch(layout.controllers, frame.controller, SetController, roomy)
@@ -138,7 +142,7 @@ class TimelineBar(Pane):
         track, at = ["─"] * (last + 1), last
         if end > start:
             at = place(frame.time)
-            for mark in board.link.marks:
+            for mark in board.marks:
                 if start <= mark.time:
                     track[place(mark.time)] = "┴"
         before, after = (Span("".join(part), look.FAINT) for part in (track[:at], track[at + 1 :]))
@@ -178,6 +182,10 @@ class Notice(Pane):
             for key, label in self._hints().items()
         ]
         always = [_GAP, *items[-2], _GAP, *items[-1]]
+        if offer := self.board.words.restart:
+            restart = partial(self.board.link.send, Restart())
+            line = [Span("ctrl+r ", look.ACCENT, restart), Span(offer, look.STRONG, restart)]
+            return [spread(line, [Span(f"  {warning}", look.WARN)], width)]
         if news and (news.kind == "error" or not (warning or frame.scrubbing)):
             return [spread([Span(news.text, EVENT_STYLES[news.kind])], always, width)]
         if warning:

@@ -12,6 +12,7 @@ from motrix_workbench.loop.commands import Scrub, Set
 from motrix_workbench.loop.frames import Layout
 from motrix_workbench.loop.history import History
 from motrix_workbench.loop.link import Link
+from motrix_workbench.loop.remote import Latest
 from motrix_workbench.panels import choices
 from motrix_workbench.panels.terminal.text import ssh_line
 from motrix_workbench.panels.wording import words
@@ -31,28 +32,28 @@ class Frozen(NamedTuple):
 
 
 class Board:
-    def __init__(self, link: Link, url: str):
+    """Of one run. The log and the window's length are taken over from the board before."""
+
+    def __init__(self, link: Link, url: str, before: "Board | None" = None):
         self.link, self.url, self.tunnel = link, url, ssh_line(url)
-        self.frame, self.settings, self.words = link.frame, link.settings, words(link.frame)
-        self.events: deque[Event] = deque(maxlen=500)
-        self.event_count = 0
-        self.unread_errors = 0
-        self.unread_repairs = len(link.layout.repairs)
+        self.events: deque[Event] = before.events if before else deque(maxlen=500)
+        self.event_count: int = before.event_count if before else 0
+        self.unread_errors: int = before.unread_errors if before else 0
+        self.tab: str = before.tab if before else ""
+        self.window: float = before.window if before else 10.0
         self.news: Event | None = None  # the last event, for a few seconds
-        self.tab = ""
-        self.window = 10.0
         self.frozen: Frozen | None = None
         self._news_until = 0.0
         self._asked: dict[str, tuple[Value, float]] = {}
-        self._adopt(link.layout)
+        latest = link.latest
+        self._adopt(latest.layout)
+        self._take(latest)
+        self.unread_repairs = len(self.layout.repairs)
 
-    def advance(self) -> bool:
-        """Take the link's newest moment. False if there is nothing new to draw."""
-        before, news = self.frame, self.news
-        self.frame, self.settings = self.link.frame, self.link.settings
-        self.words = words(self.frame)
-        if self.link.layout is not self.layout:
-            self._adopt(self.link.layout)
+    def advance(self, latest: Latest) -> bool:
+        """Take a newer moment of the same run. False if there is nothing new to draw."""
+        frame, said, news = self.frame, self.words, self.news
+        self._take(latest)
         events, self.event_count = self.link.events_since(self.event_count)
         self.events += events
         self.unread_errors += sum(event.kind == "error" for event in events)
@@ -61,7 +62,7 @@ class Board:
             self._news_until = time.monotonic() + _NEWS_SECONDS
         elif time.monotonic() > self._news_until:
             self.news = None
-        return self.frame is not before or self.news is not news
+        return self.frame is not frame or self.words != said or self.news is not news
 
     @property
     def arm(self) -> int:
@@ -74,7 +75,7 @@ class Board:
 
     def values(self, names: Sequence[str], frozen: Frozen | None = None) -> Array:
         """Of these signals at the moment shown, or at the frozen one."""
-        at, history = frozen[:2] if frozen else (self.frame.time, self.link.history)
+        at, history = frozen[:2] if frozen else (self.frame.time, self.history)
         dt = self.layout.ctrl_dt
         _, values = history.between(names, at - 1.5 * dt, at + dt / 2)
         return values[-1] if len(values) else np.full(len(names), np.nan)
@@ -83,7 +84,7 @@ class Board:
         if self.frozen:
             self.frozen = None
         else:
-            self.frozen = Frozen(self.frame.time, self.link.history.copy(), self.link.marks)
+            self.frozen = Frozen(self.frame.time, self.history.copy(), self.marks)
 
     def setting(self, name: str) -> Value:
         return self._last_asked(name, self.settings[name])
@@ -104,6 +105,16 @@ class Board:
     def _last_asked(self, name: str, otherwise: Value) -> Value:
         value, when = self._asked.get(name, (otherwise, 0.0))
         return value if time.monotonic() < when + _ANSWER_SECONDS else otherwise
+
+    def _take(self, latest: Latest) -> None:
+        self.run, self.frame, self.settings = latest.run, latest.frame, latest.settings
+        self.history, self.marks, self.words = (
+            latest.history,
+            latest.marks,
+            words(self.link, latest),
+        )
+        if latest.layout is not self.layout:
+            self._adopt(latest.layout)
 
     def _adopt(self, layout: Layout) -> None:
         self.layout = layout

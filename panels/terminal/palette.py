@@ -5,7 +5,7 @@ from functools import partial
 
 from motrix_workbench.errors import InputError
 from motrix_workbench.loop.commands import SetController, SetDecider, Shove
-from motrix_workbench.panels.choices import matching
+from motrix_workbench.panels import choices
 from motrix_workbench.panels.terminal.board import Board
 from motrix_workbench.panels.terminal.menu import Entry
 from motrix_workbench.panels.terminal.shortcuts import Shortcut
@@ -14,6 +14,7 @@ from motrix_workbench.panels.terminal.tuning import allowed
 from motrix_workbench.settings import Tunable
 
 PROMPT = "a command, or setting = value"
+RUN_PROMPT = "a task, or a model in the working folder"
 
 
 def search(
@@ -42,7 +43,12 @@ def search(
         Entry(t.name, t.range.hint, partial(type_value, t.name), spelled(board.settings[t.name]))
         for t in layout.tunables
     ]
-    return matching(entries, name)
+    return choices.matching(entries + runs(board, ""), name)
+
+
+def runs(board: Board, query: str) -> list[Entry]:
+    rows = choices.runs(board.link.offers, query)
+    return [Entry(row.label, row.hint, partial(board.link.send, row.command)) for row in rows]
 
 
 def _assignments(board: Board, tunable: Tunable, text: str) -> list[Entry]:

@@ -4,7 +4,6 @@ import sys
 import time
 from contextlib import suppress
 
-from motrix_workbench.loop.frames import Frame
 from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.terminal.text import printable, ssh_line
 from motrix_workbench.panels.wording import words
@@ -31,13 +30,14 @@ def run(link: Link, url: str) -> None:
             _say(f"{event.time:8.2f} s  {label}{event.text}")
             for line in event.detail.splitlines():
                 _say(f"{'':12}{line}")
-        if time.monotonic() >= due and (status := _status(link.frame)) != reported:
+        if time.monotonic() >= due and (status := _status(link)) != reported:
             _say(status)
             reported, due = status, time.monotonic() + _STATUS_SECONDS
 
 
-def _status(frame: Frame) -> str:
-    said = words(frame)
+def _status(link: Link) -> str:
+    latest = link.latest
+    frame, said = latest.frame, words(link, latest)
     parts = (
         f"{frame.decider} through {frame.controller}",
         "paused" if frame.paused else f"{frame.real_time_factor:.2f}x real time",

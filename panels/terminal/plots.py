@@ -44,7 +44,7 @@ class PlotPane(Pane):
         board, frame = self.board, self.board.frame
         signals = [board.signals[name] for name in self.plot.signals if name in board.signals]
         frozen = None if frame.scrubbing else board.frozen
-        moment, history, all_marks = frozen or (frame.time, board.link.history, board.link.marks)
+        moment, history, all_marks = frozen or (frame.time, board.history, board.marks)
         note = f"frozen, {board.window:g} s" if frozen else f"{board.window:g} s"
         title = heading(self.plot.title, width, note, look.CURRENT if self.chosen else look.STRONG)
         if not signals:

@@ -1,6 +1,7 @@
 """One tab's socket: its requests come in, and what has changed since its last update goes out."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 
 import msgspec
@@ -12,7 +13,6 @@ from motrix_workbench.errors import InputError
 from motrix_workbench.loop.commands import Leave
 from motrix_workbench.loop.history import SECONDS, History
 from motrix_workbench.loop.link import Link
-from motrix_workbench.panels import choices
 from motrix_workbench.panels.web import messages
 from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.messages import Freeze, Isolate, Look, Search, Show
@@ -73,32 +73,36 @@ class Feed:
                 self._link.send(request)
 
     async def _send_updates(self, connection: ServerConnection) -> None:
+        link = self._link
         with suppress(ConnectionClosed):
-            while not self._link.closed.is_set():
-                if hasattr(self._link, "frame") and (update := self._update()):
+            while not link.closed.is_set():
+                update = self._update() if hasattr(link, "latest") else {"opening": link.opening}
+                if update:
                     await connection.send(messages.encode(update), text=True)
                 await asyncio.sleep(_PERIOD)
-            await connection.send(
-                messages.encode({"ended": str(self._link.error or "")}), text=True
-            )
+            await connection.send(messages.encode({"ended": str(link.error or "")}), text=True)
             await connection.close()
 
-    def _update(self) -> dict[str, object]:
-        link, audience = self._link, self._audience
-        layout, frame = link.layout, link.frame
+    def _update(self) -> Mapping[str, object]:
+        link, audience, latest = self._link, self._audience, self._link.latest
+        layout, frame = latest.layout, latest.frame
         sections: dict[str, object] = {}
         if self._is_new("layout", layout):
-            sections["layout"] = messages.layout_section(layout, self._source)
+            sections["layout"] = messages.layout_section(latest, self._source)
             sections["catalog"] = {"signals": layout.signals, "plots": layout.plots}
-        if self._is_new("settings", link.settings):
-            sections["settings"] = link.settings
-        if self._is_new("marks", link.marks):
-            sections["marks"] = [{"time": mark.time, "text": mark.text} for mark in link.marks]
+            if messages.encode(sections["layout"]) != self._sent.get("layout"):
+                # The tab builds itself anew, and needs everything again.
+                self._sent, self._seen = {}, {"layout": layout}
+                self._plotted, self._frozen = (), None
+        if self._is_new("settings", latest.settings):
+            sections["settings"] = latest.settings
+        if self._is_new("marks", latest.marks):
+            sections["marks"] = [{"time": mark.time, "text": mark.text} for mark in latest.marks]
         if self._is_new("trials", frame.views.trials):
             sections["trials"] = frame.views.trials
         if self._is_new("frame", frame):
             sections |= messages.frame_sections(frame)
-        sections["words"] = words(frame)
+        sections["words"] = words(link, latest)
         sections["scene"] = {"overlays": sorted(audience.overlays), "joint": audience.joint}
 
         encoded = {name: messages.encode(section) for name, section in sections.items()}
@@ -112,18 +116,18 @@ class Feed:
         if events:
             update["events"] = events
         if search := self._search:
-            rows = choices.plots(layout, search.query)[:_MOST_ROWS]
+            rows = search.rows(layout, link.offers)[:_MOST_ROWS]
             update["found"], self._search = {"query": search.query, "rows": rows}, None
-        return update | self._samples()
+        return update | self._samples(self._frozen or latest.history)
 
     def _is_new(self, name: str, value: object) -> bool:
         new = self._seen.get(name) is not value
         self._seen[name] = value
         return new
 
-    def _samples(self) -> dict[str, object]:
+    def _samples(self, history: History) -> dict[str, object]:
         """The new samples; or all of them, after a rewind or a change of signals."""
-        history, names = self._frozen or self._link.history, self._signals
+        names = self._signals
         plotted = (names, history, history.generation)
         if plotted == self._plotted:
             times, values = history.between(names, self._plotted_until, np.inf)

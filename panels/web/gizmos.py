@@ -10,8 +10,9 @@ import viser
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.loop.commands import Command, Drag, MoveGoal
-from motrix_workbench.loop.frames import Frame
+from motrix_workbench.loop.frames import Layout
 from motrix_workbench.loop.link import Link
+from motrix_workbench.loop.remote import Latest
 from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.figure import place
 
@@ -68,34 +69,37 @@ class Gizmo:
 
 
 class Gizmos:
-    def __init__(self, scene: viser.SceneApi, link: Link, audience: Audience) -> None:
+    def __init__(
+        self, scene: viser.SceneApi, link: Link, layout: Layout, audience: Audience
+    ) -> None:
         def gizmo(name: str, size: float, command: Callable[..., Command], **parts: Any) -> Gizmo:
             look: dict[str, Any] = {"depth_test": False, "line_width": 3} | parts
             add = partial(scene.add_transform_controls, f"/gizmos/{name}", size, **look)
             return Gizmo(add, link, command)
 
-        self._link, self._audience = link, audience
+        self._audience = audience
         self._tools = []
-        for index, arm in enumerate(link.layout.arms):
+        for index, arm in enumerate(layout.arms):
             drag = partial(_drag, index)
             arrows = gizmo(f"arrows_{index}", ARROWS * arm.reach, drag, disable_rotations=True)
             only_arcs = {"disable_axes": True, "disable_sliders": True}
             self._tools.append(
                 (arrows, gizmo(f"arcs_{index}", ARCS * arm.reach, drag, **only_arcs))
             )
-        size = GOAL_ARROWS * link.layout.arms[0].reach
+        size = GOAL_ARROWS * layout.arms[0].reach
         self._goal = gizmo("goal", size, _move_goal, disable_rotations=True, disable_sliders=True)
 
-    def show(self, frame: Frame, visible: bool) -> None:
+    def show(self, latest: Latest, visible: bool) -> None:
         """The tools' gizmos have the axes that the keys move along."""
-        clients, along_tool = self._audience.clients, self._link.settings["teleop.frame"] == "tool"
+        frame, clients = latest.frame, self._audience.clients
+        along_tool = latest.settings["teleop.frame"] == "tool"
         for (arrows, arcs), arm in zip(self._tools, frame.arms, strict=True):
             axes = arm.gizmo_pose[3:] if along_tool else _UPRIGHT
             pose = arm.gizmo_pose if visible else None
             arrows.follow(pose, axes, clients)
             arcs.follow(pose, rotations.multiply(axes, _FLIPPED), clients)
         goal = None
-        if visible and frame.goal_pos is not None and self._link.layout.goal_radius is not None:
+        if visible and frame.goal_pos is not None and latest.layout.goal_radius is not None:
             goal = np.concatenate([frame.goal_pos, _UPRIGHT])
         self._goal.follow(goal, _UPRIGHT, clients)
 

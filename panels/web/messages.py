@@ -1,5 +1,6 @@
 """The JSON that passes between the server and a tab's scripts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -11,7 +12,9 @@ from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.loop import commands
 from motrix_workbench.loop.commands import ACTIONS, Command, Topic
 from motrix_workbench.loop.frames import Frame, Layout
-from motrix_workbench.panels import colours
+from motrix_workbench.loop.offers import Offers
+from motrix_workbench.loop.remote import Latest
+from motrix_workbench.panels import choices, colours
 from motrix_workbench.panels.web.overlays import OVERLAYS
 
 MOST_SIGNALS = 400
@@ -51,8 +54,13 @@ class Freeze:
 
 @dataclass(frozen=True)
 class Search:
-    among: Literal["plots"]
+    among: Literal["plots", "runs"]
     query: str
+
+    def rows(self, layout: Layout, offers: Offers) -> Sequence[choices.Labelled]:
+        if self.among == "plots":
+            return choices.plots(layout, self.query)
+        return choices.runs(offers, self.query)
 
 
 TabMessage = Command | Look | Show | Isolate | Freeze | Search
@@ -84,9 +92,11 @@ def _plain(value: Array) -> object:
     return (np.round(value.astype(float), 6) if value.dtype.kind == "f" else value).tolist()
 
 
-def layout_section(layout: Layout, source: str) -> dict[str, object]:
+def layout_section(latest: Latest, source: str) -> dict[str, object]:
     """What a tab builds its controls from."""
+    layout = latest.layout
     return _without(layout, "visuals", "links", "signals", "plots") | {
+        "run": latest.run,
         "source": source,
         "tunables": [vars(t) | {"whole": type(t.default) is int} for t in layout.tunables],
         "joint_colours": colours.JOINTS,

@@ -6,7 +6,7 @@ import time
 from websockets.asyncio.server import ServerConnection
 
 from motrix_workbench.errors import WorkbenchError
-from motrix_workbench.loop.commands import Leave, Watch
+from motrix_workbench.loop.commands import Leave, Topic, Watch
 from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.web import mesh_cache, stage
 from motrix_workbench.panels.web.audience import Audience, tab_name
@@ -53,16 +53,22 @@ class Page:
         except WorkbenchError:
             return  # whoever made the link reports why it did not start
         link, audience = self._link, self._audience
-        scene = SceneView(self._server.viser, link, audience)
-        frame, watched = link.frame, Watch("page", frozenset())
+        scene, watched = None, Watch("page", frozenset())
         while not self._closing.is_set() and not link.closed.is_set():
-            topics = scene.topics(frame) | audience.topics() if audience.clients else frozenset()
+            latest = link.latest
+            if scene is None or scene.run != latest.run:
+                audience.joint = None
+                before = scene.layout if scene else None
+                scene = SceneView(self._server.viser, link, latest, audience, before)
+            topics = frozenset[Topic]()
+            if audience.clients:
+                topics = scene.topics(latest.frame) | audience.topics()
             if topics != watched.topics:
                 link.send(watched := Watch("page", topics))
             if not audience.clients:
                 self._closing.wait(_IDLE_PERIOD)
                 continue
-            frame = link.next_frame(frame, _IDLE_PERIOD)
             due = time.monotonic() + _SHORTEST_PERIOD
-            scene.show(frame)
+            scene.show(latest)
             self._closing.wait(due - time.monotonic())
+            link.next_frame(latest.frame, _IDLE_PERIOD)

@@ -8,8 +8,10 @@ import viser
 
 from motrix_workbench.diagnostics.views import PlanView
 from motrix_workbench.loop.commands import Topic
-from motrix_workbench.loop.frames import Frame
+from motrix_workbench.loop.frames import Frame, Layout
+from motrix_workbench.loop.history import History
 from motrix_workbench.loop.link import Link
+from motrix_workbench.loop.remote import Latest
 from motrix_workbench.panels import colours
 from motrix_workbench.panels.web import stage
 from motrix_workbench.panels.web.audience import Audience
@@ -23,43 +25,57 @@ _PLAN_PERIOD = 0.1  # s; a planner's paths would otherwise be most of the traffi
 
 
 class SceneView:
-    def __init__(self, server: viser.ViserServer, link: Link, audience: Audience) -> None:
-        self._server, self._link, self._audience = server, link, audience
-        layout = link.layout
-        stage.arrange(server, layout, link.frame)
+    """Of one run. It replaces all that was in the scene, under the same names."""
+
+    def __init__(
+        self,
+        server: viser.ViserServer,
+        link: Link,
+        latest: Latest,
+        audience: Audience,
+        before: Layout | None,
+    ) -> None:
+        self._server, self._audience = server, audience
+        self.run, self.layout = latest.run, latest.layout
+        layout = self.layout
+        server.scene.reset()
+        stage.arrange(server.scene, layout)
+        if not before or (before.env, before.robot) != (layout.env, layout.robot):
+            stage.aim(server, layout, latest.frame)  # a file that was only saved keeps the view
         self._sketch = Sketch(server.scene, layout.arms[0].reach)
         looks = [visual for visual in layout.visuals if visual.visible]
         self._robot = Figure(server.scene, "/robot", looks, layout.links)
-        self._gizmos = Gizmos(server.scene, link, audience)
+        self._gizmos = Gizmos(server.scene, link, layout, audience)
         self._ghosts: dict[str, Figure] = {}
         self._overlays_due = self._plan_due = 0.0
         self._plan: PlanView | None = None
-        self.show(link.frame)
+        self.show(latest)
 
     def topics(self, frame: Frame) -> frozenset[Topic]:
         """What the loop must compute for the overlays that are on."""
         return frozenset(topic for name in self._shown(frame) if (topic := OVERLAYS[name].topic))
 
-    def show(self, frame: Frame) -> None:
+    def show(self, latest: Latest) -> None:
         """Sends only what differs from the last call."""
+        frame = latest.frame
         with self._server.atomic():
             self._robot.show(frame.link_poses)
-            useful = "teleop" not in self._link.layout.unavailable and not frame.scrubbing
-            self._gizmos.show(frame, useful and "no_gizmos" not in self._audience.overlays)
+            useful = "teleop" not in self.layout.unavailable and not frame.scrubbing
+            self._gizmos.show(latest, useful and "no_gizmos" not in self._audience.overlays)
             if time.monotonic() > self._overlays_due:
                 self._overlays_due = time.monotonic() + _OVERLAY_PERIOD
-                self._show_overlays(frame)
+                self._show_overlays(frame, latest.history)
         self._server.flush()
 
     def _shown(self, frame: Frame) -> frozenset[str]:
         return self._audience.overlays | ({"plan"} if frame.decider == "mpc" else set())
 
-    def _show_overlays(self, frame: Frame) -> None:
+    def _show_overlays(self, frame: Frame, history: History) -> None:
         shown = self._shown(frame)
         if time.monotonic() > self._plan_due:
             self._plan, self._plan_due = frame.views.plan, time.monotonic() + _PLAN_PERIOD
         frame = replace(frame, views=replace(frame.views, plan=self._plan))
-        now = Subject(self._link.layout, frame, self._link.history, self._audience.joint)
+        now = Subject(self.layout, frame, history, self._audience.joint)
         with self._sketch.picture():
             essentials(self._sketch, now)
             self._show_targets(frame)
@@ -86,7 +102,7 @@ class SceneView:
                 self._sketch.frames(f"target_{index}", arm.target_pose[None], 0.05)
 
     def _ghost(self, name: str) -> Figure:
-        layout = self._link.layout
+        layout = self.layout
         if name == "collision":
             visuals = [visual for visual in layout.visuals if visual.collides]
         else:

@@ -13,17 +13,17 @@ def light(server: viser.ViserServer) -> None:
     server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
     server.scene.configure_default_lights(enabled=False)
     server.scene.configure_environment_map("city", environment_intensity=0.65)
-    server.scene.add_light_directional(
+
+
+def arrange(scene: viser.SceneApi, layout: Layout) -> None:
+    """Hang the key light, and lay a grid under the robot."""
+    scene.add_light_directional(
         "/stage/key", intensity=2.2, cast_shadow=True, position=(0.7, -0.5, 2.4)
     )
-
-
-def arrange(server: viser.ViserServer, layout: Layout, frame: Frame) -> None:
-    """Lay a grid under the robot, and aim the camera at its arms."""
     reach = max(arm.reach for arm in layout.arms)
     bases = np.array([arm.base_pose[:3] for arm in layout.arms])
     planes = [v.transform[2, 3] for v in layout.visuals if v.shape == "plane" and v.link is None]
-    server.scene.add_grid(
+    scene.add_grid(
         "/stage/floor",
         infinite_grid=True,
         cell_size=0.1,
@@ -37,6 +37,12 @@ def arrange(server: viser.ViserServer, layout: Layout, frame: Frame) -> None:
         shadow_opacity=0.35,
         position=(0, 0, min(planes, default=min(0, bases[:, 2].min())) - 0.002),
     )
+
+
+def aim(server: viser.ViserServer, layout: Layout, frame: Frame) -> None:
+    """Point the camera of every tab, open or to come, at the arms."""
+    reach = max(arm.reach for arm in layout.arms)
+    bases = np.array([arm.base_pose[:3] for arm in layout.arms])
     moving = [layout.links.index(link) for arm in layout.arms for link in arm.links]
     points = np.vstack([bases, frame.link_poses[moving, :3]])
     tools = np.mean([arm.tool_pose[:3] for arm in frame.arms], axis=0)  # the work is done there
@@ -45,3 +51,6 @@ def arrange(server: viser.ViserServer, layout: Layout, frame: Frame) -> None:
     server.initial_camera.fov = np.radians(38)
     server.initial_camera.look_at = centre
     server.initial_camera.position = centre + size * _TOWARDS_CAMERA
+    for client in server.get_clients().values():
+        client.camera.position = centre + size * _TOWARDS_CAMERA
+        client.camera.look_at = centre

@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from support import HANGS
 from terminal.user import URL, started, use
 
 from motrix_workbench.loop import commands
@@ -282,4 +283,26 @@ def test_every_reward_term_of_lift_shows_at_80_by_24():
         assert len(terms) > 7 and "more terms" not in user.screen
 
     with started(env="lift") as link:
+        use(link, script)
+
+
+def test_another_task_opens_a_hang_is_named_and_a_dead_loop_restarts(tmp_path):
+    (tmp_path / "hangs.py").write_text(HANGS)
+
+    async def script(user):
+        await user.press("2", "ctrl+o")
+        await user.type("lift")
+        await user.press("enter")
+        await user.until(lambda: user.screen.startswith(" lift"), timeout=60)
+        await user.sees("Joints", "grasp")
+        await user.command("decider hangs")
+        await user.sees("hangs.py", "hold ›")
+        link.current.process.kill()
+        await user.sees("was killed", "ctrl+r Restart")
+        await user.press("ctrl+r")
+        await user.until(lambda: "Restart" not in user.screen and link.latest.run == 3, timeout=60)
+        await user.press("5")
+        await user.sees("hangs.py", "was killed", "Opened lift")
+
+    with started(env="reach", decider=["teleop", f"{tmp_path}/hangs.py:Hangs"]) as link:
         use(link, script)

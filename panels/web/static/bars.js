@@ -2,6 +2,7 @@
 
 import { actionButton, actionHint, choice, onlyInThePresent } from "./controls.js";
 import { el, icon, listen, setText } from "./dom.js";
+import { pick } from "./picker.js";
 import { on, send, state } from "./store.js";
 
 const labelled = (label, control) => el(".labelled", el("span", label), control);
@@ -20,10 +21,15 @@ export function header() {
     decider.show(mode.decider, mode.loading);
     controller.show(mode.controller);
   });
+  const opener = {
+    title: "Open another task or robot",
+    onclick: () =>
+      pick("runs", "A task, or a model in the working folder", (row) => send("Open", row.command)),
+  };
   return el(
     "header",
     el("h1", "motrix", el("b", "workbench")),
-    el("span.subject", `${env} · ${robot}`),
+    el("button.subject", opener, el("span", `${env} · ${robot}`), icon("more")),
     labelled("Decider", decider),
     labelled("Controller", controller),
     arms.some((arm) => arm.has_gripper) && onlyInThePresent(labelled("Gripper", grip)),

@@ -33,6 +33,7 @@ const ICONS = {
   pause: "M8 5v14M16 5v14",
   step: "M5 5l10 7-10 7zM19 5v14",
   reset: "M4 4v6h6M4.5 10A8 8 0 1 1 5 16",
+  more: "M6 9l6 6 6-6",
   plus: "M12 5v14M5 12h14",
   close: "M6 6l12 12M18 6L6 18",
   drive: "M12 3v18M3 12h18M9 6l3-3 3 3M9 18l3 3 3-3M6 9l-3 3 3 3M18 9l3 3-3 3",

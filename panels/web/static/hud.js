@@ -1,9 +1,9 @@
 // What floats over the scene. It comes and goes there, so the scene and the bars keep their size.
 
 import { actionButton } from "./controls.js";
-import { el, setText } from "./dom.js";
+import { el, listen, setText } from "./dom.js";
 import { notices } from "./log.js";
-import { on, state } from "./store.js";
+import { on, send, state } from "./store.js";
 
 /** An element that shows one of the server's `Words`, and is hidden while that is empty. */
 function saying(name, selector, title = "") {
@@ -39,7 +39,9 @@ function nextSteps() {
     rewound.hidden = !scrubbing;
     verdicts.hidden = !recording;
   });
-  return el(".steps", rewound, verdicts);
+  const restart = saying("restart", "button.primary", "In a new process; a recording goes on");
+  listen(restart, { click: () => send("Restart") });
+  return el(".steps", restart, rewound, verdicts);
 }
 
 export function overScene() {

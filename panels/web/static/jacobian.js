@@ -77,6 +77,7 @@ function check() {
 
 export function jacobianPane() {
   const { arms } = state.layout;
+  if (state.arm >= arms.length) state.arm = 0;
   const names = arms.map(({ name }) => name);
   const which = choice(names, "The arm to show", (name) => publish({ arm: names.indexOf(name) }));
   on("layout arm", () => which.show(names[state.arm ?? 0]));

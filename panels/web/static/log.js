@@ -2,10 +2,10 @@
 
 import { el, note, section } from "./dom.js";
 import { on, publish, state } from "./store.js";
-import { takeViserNotices } from "./viser_internals.js";
 
 const MOST_ENTRIES = 300;
 const NOTICE_MS = { info: 6000, error: 15000 };
+const [entries, stack] = [el(""), el(".notices")]; // these outlast a run
 
 function entry({ time, kind, text, detail }) {
   const line = [el("time", time.toFixed(2)), el("span", text)];
@@ -15,7 +15,6 @@ function entry({ time, kind, text, detail }) {
 
 export function logPane() {
   const { repairs } = state.layout;
-  const entries = el("");
   on("events", (events) => {
     entries.prepend(...events.map(entry).reverse());
     while (entries.children.length > MOST_ENTRIES) entries.lastChild.remove();
@@ -35,7 +34,6 @@ export function logPane() {
 
 export function notices() {
   const openLog = () => publish({ pane: "log" });
-  const stack = el(".notices");
   const announce = (kind, text) => {
     const notice = el(`button.${kind}`, { title: "Open the log", onclick: openLog }, text);
     for (const old of [...stack.children]) if (old.textContent === text) old.remove();
@@ -49,6 +47,6 @@ export function notices() {
     for (const { kind, text } of recent)
       if (kind in NOTICE_MS && !isSetting(text)) announce(kind, text);
   });
-  takeViserNotices((text) => announce("info", text));
+  on("notice", (text) => announce("info", text));
   return stack;
 }

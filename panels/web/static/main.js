@@ -6,11 +6,10 @@ import { overScene } from "./hud.js";
 import { listenToGamepad, listenToKeys } from "./input.js";
 import { panes } from "./panes.js";
 import { plotDock } from "./plots.js";
-import { connect, on, state } from "./store.js";
-import { keepMaterialsAdjusted } from "./viser_internals.js";
+import { connect, on, publish, state, whenTornDown } from "./store.js";
+import { keepMaterialsAdjusted, takeViserNotices } from "./viser_internals.js";
 
 const curtain = el(".curtain", "Loading the robot…");
-let built = false;
 
 const loadStyle = (name) =>
   new Promise((onload) => {
@@ -18,13 +17,15 @@ const loadStyle = (name) =>
   });
 
 function build() {
-  if (built) return;
-  built = true;
   document.title = `${state.layout.env} · motrix-workbench`;
   const plots = plotDock();
-  document.body.prepend(header(), ...panes(plots), overScene(), plots, transport());
+  const parts = [header(), ...panes(plots), overScene(), plots, transport()];
+  document.body.prepend(...parts);
+  whenTornDown(() => parts.forEach((part) => part.remove()));
+  if (curtain.hidden) return;
   curtain.hidden = true;
   keepMaterialsAdjusted();
+  takeViserNotices((notice) => publish({ notice }));
   listenToKeys();
   listenToGamepad();
 }
@@ -33,8 +34,8 @@ export async function start(feedPath) {
   if (curtain.isConnected) return location.reload(); // viser has found a server again
   document.body.append(curtain);
   await Promise.all(["layout", "hud", "controls", "plots", "panes", "viser_internals"].map(loadStyle));
-  on("layout", build);
-  connect(feedPath, () => {
+  on("opening", (text) => (curtain.textContent = `${text}…`));
+  connect(feedPath, build, () => {
     const why = state.ended ? `: ${state.ended}` : "";
     curtain.textContent = `The workbench has stopped${why}. This page returns when it starts again.`;
     curtain.hidden = false;

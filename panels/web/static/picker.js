@@ -1,7 +1,7 @@
 // A list that narrows as one types. The server finds and orders its rows: see panels/choices.py.
 
 import { el, listen } from "./dom.js";
-import { on, send } from "./store.js";
+import { on, send, whenTornDown } from "./store.js";
 
 /** Calls `picked(row)`, unless the person closes the list. */
 export function pick(among, placeholder, picked) {
@@ -44,6 +44,7 @@ export function pick(among, placeholder, picked) {
   };
   listen(search, { input: ask });
   listen(dialog, { keydown, close, click: ({ target }) => target === dialog && dialog.close() });
+  whenTornDown(() => dialog.close());
   ask();
   document.body.appendChild(dialog).showModal();
 }

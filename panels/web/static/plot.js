@@ -58,10 +58,10 @@ export function keepPlotsDrawn() {
 }
 
 export class Plot {
-  constructor(title, ...buttons) {
+  constructor(...buttons) {
     this.canvas = el("canvas", { title: "Double-click to show this moment in the scene" });
     this.legend = el(".legend");
-    this.heading = el("span", title);
+    this.heading = el("span");
     this.node = el(
       "figure.plot",
       el("figcaption", this.heading, buttons),

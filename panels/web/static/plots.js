@@ -4,7 +4,7 @@ import { el, icon, iconButton, listen } from "./dom.js";
 import { pick } from "./picker.js";
 import { Plot, TAKEOVER, keepPlotsDrawn } from "./plot.js";
 import { collectSamples } from "./samples.js";
-import { need, on, publish, send, state } from "./store.js";
+import { need, on, publish, send, state, whenTornDown } from "./store.js";
 
 const WINDOWS = [2, 5, 10, 30, 60, 120]; // s
 const cards = new Map(); // from each plot to what was picked for it
@@ -33,8 +33,7 @@ function refresh() {
   need("plots", { signals: [TAKEOVER, ...names], topics });
 }
 
-function addPlot(first) {
-  const picks = [first];
+function addPlot(...picks) {
   const more = (other) => {
     picks.push(other);
     refresh();
@@ -45,7 +44,6 @@ function addPlot(first) {
     refresh();
   };
   const plot = new Plot(
-    first.title,
     iconButton("plus", "Add signals to this plot", () => pickSignals(more)),
     iconButton("close", "Remove this plot", remove),
   );
@@ -68,7 +66,7 @@ function resizer(dock) {
 }
 
 export function plotDock() {
-  publish({ view: { seconds: 10, frozenMarks: null } });
+  publish({ view: { seconds: state.view?.seconds ?? 10, frozenMarks: null } });
   collectSamples();
   keepPlotsDrawn();
   const change = (fields) => publish({ view: { ...state.view, ...fields } });
@@ -88,7 +86,11 @@ export function plotDock() {
   const adding = { title: "Choose any signal by name", onclick: () => pickSignals(addPlot) };
   const add = el("button", adding, icon("plus"), "Add plot");
 
-  state.catalog.plots.slice(0, 2).forEach(addPlot);
+  const kept = [...cards.values()].filter((picks) => picks.flatMap(resolve).length);
+  cards.clear();
+  const first = state.catalog.plots.slice(0, 2).map((plot) => [plot]);
+  for (const picks of kept.length ? kept : first) addPlot(...picks);
+  whenTornDown(() => [...cards.keys()].forEach((plot) => plot.remove()));
   on("catalog", refresh);
   const dock = el("aside.plots", el(".toolbar", add, el(".gap"), span, freeze), list);
   dock.append(resizer(dock));

@@ -1,8 +1,9 @@
 // What the server last said, by section (see messages.py), and the way to ask things of it.
 
 export const state = {};
-const NEWS = ["events", "found", "history", "samples"]; // sections that are told once, and not kept
+const NEWS = ["events", "found", "history", "notice", "samples"]; // sections that are told once, and not kept
 const listeners = new Set();
+const cleanups = [];
 let socket;
 
 /**
@@ -42,8 +43,21 @@ export function need(part, wanted) {
   send("Look", { signals: all("signals"), topics: all("topics") });
 }
 
-export function connect(path, closed) {
+/** Call `cleanup` once, when the page gives way to that of another run. */
+export const whenTornDown = (cleanup) => cleanups.push(cleanup);
+
+/** A new layout ends all listeners, and `build` makes the page anew. */
+export function connect(path, build, closed) {
   socket = new WebSocket(location.origin.replace(/^http/, "ws") + path);
-  socket.onmessage = ({ data }) => publish(JSON.parse(data));
-  socket.onclose = closed;
+  socket.addEventListener("close", closed);
+  socket.addEventListener("message", ({ data }) => {
+    const update = JSON.parse(data);
+    if ("layout" in update) {
+      listeners.clear();
+      for (const cleanup of cleanups.splice(0)) cleanup();
+      for (const name in update) if (!NEWS.includes(name)) state[name] = update[name];
+      build();
+    }
+    publish(update);
+  });
 }

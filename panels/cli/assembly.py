@@ -9,6 +9,7 @@ from motrix_workbench.deciders.mpc.settings import MpcSettings
 from motrix_workbench.deciders.switchboard import Switchboard
 from motrix_workbench.deciders.teleop import Teleop, TeleopSettings
 from motrix_workbench.description import RunDescription
+from motrix_workbench.diagnostics.jacobian_check import JacobianFile
 from motrix_workbench.envs import Env
 from motrix_workbench.envs.factory import build
 from motrix_workbench.envs.spaces import XYZ
@@ -86,7 +87,7 @@ def open_session(
     make = partial(make_decider, env=env, lockstep=False, mpc=settings.add("mpc", MpcSettings()))
     driver = Switchboard(env, teleop, events, make, run.decider)
     controllers = [*env.controllers, *run.controller, *plugins.installed("controller")]
-    jacobian = plugins.resolve("function", run.check_jacobian, {}) if run.check_jacobian else None
+    jacobian = JacobianFile(run.check_jacobian) if run.check_jacobian else None
     session = Session(
         env,
         driver,

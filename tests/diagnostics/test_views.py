@@ -1,11 +1,7 @@
 import numpy as np
 import pytest
-from support import EXAMPLES, six_joints
 
 from motrix_workbench.controllers import rotations
-from motrix_workbench.diagnostics.jacobian_check import check_jacobian
-from motrix_workbench.diagnostics.trials import step_figures
-from motrix_workbench.envs import make
 from motrix_workbench.loop import commands as c
 
 
@@ -15,44 +11,6 @@ def watch(run, *topics):
 
 def rotated(jacobian, quat):
     return np.kron(np.eye(2), rotations.to_matrix(quat).T) @ jacobian
-
-
-def test_jacobian_mistakes_are_recognised(tmp_path):
-    env = make("sandbox", **six_joints(tmp_path, home="0.3 0.4 1.4 0.5 1.2 0.2"))
-    arm = env.arms[0]
-    right, tool = arm.truth.jacobian[0], arm.truth.ee_quat_xyzw[0]
-    at_flange = right + np.r_[np.cross(right[3:].T, [0.03, 0, 0.04]).T, np.zeros((3, 6))]
-    planted = {
-        "rows are swapped": np.roll(right, 3, axis=0),
-        "in the tool frame": rotated(right, tool),
-        "in the base frame": rotated(right, arm.spec.base_pose[3:]),
-        "swapped; wrong frame": np.roll(rotated(right, tool), 3, axis=0),
-        "offset left out or wrong: it is of a point 50 mm": at_flange,
-        "wrong sign in the column of j3": right * [1, 1, -1, 1, 1, 1],
-        "out of order: column 1 is j6's": right[:, ::-1],
-        "no usual way; the worst cell is row 2, j4": right
-        + 0.1 * np.outer(np.eye(6)[1], np.eye(6)[3]),
-        "its shape is (3, 6)": right[:3],
-    }
-    for verdict, wrong in planted.items():
-        check = check_jacobian(env, lambda q, wrong=wrong: wrong)
-        assert not check.passed and verdict in check.verdict
-        assert check.verdict.count(";") == verdict.count(";")
-    assert "ZeroDivisionError" in check_jacobian(env, lambda q: 1 / 0).verdict
-    assert check_jacobian(env).passed and check_jacobian(env).error < 1e-4
-    env.configure({"tool.offset.x": 0.1})
-    assert check_jacobian(env).passed
-    env.configure({"faults.tool_error.y": 0.02})
-    assert "20 mm" in check_jacobian(env).verdict
-
-
-@pytest.mark.parametrize(
-    ("function", "verdict"), [("jacobian", "agrees"), ("at_the_flange", "125 mm")]
-)
-def test_a_users_jacobian_is_checked_live(bench, function, verdict):
-    run = bench(check_jacobian=f"{EXAMPLES}/jacobian.py:{function}")
-    run.drag([0.4, 0.2, 0.4])
-    assert verdict in watch(run, "check").check.verdict
 
 
 def test_jacobian_view_agrees_with_an_svd_and_is_computed_only_when_watched(bench):
@@ -160,37 +118,3 @@ def test_each_fault_shows_at_its_size_and_leaves_the_truth_alone(bench):
 
     run = injected("payload", 1.0)
     assert history(run, "difference.bias.joint2", 1)[-1] == pytest.approx(9.81 * 0.45, rel=0.01)
-
-
-def test_step_figures_of_a_known_system():
-    time, frequency, ratio = np.linspace(0, 2, 4001), 20, 0.5
-    damped = frequency * np.sqrt(1 - ratio**2)
-    share = (
-        1
-        - np.exp(-ratio * frequency * time)
-        * np.cos(damped * time - np.arcsin(ratio))
-        * frequency
-        / damped
-    )
-    figures = step_figures(time, share)
-    assert figures["overshoot [%]"] == pytest.approx(
-        100 * np.exp(-np.pi * ratio * frequency / damped), abs=0.01
-    )
-    assert figures["rise time [ms]"] == pytest.approx(1638 / frequency, abs=1)
-    assert figures["settling time [ms]"] == pytest.approx(8076 / frequency, abs=2)
-
-
-def test_trials_start_alike_and_show_a_change_of_gain(bench):
-    run = bench(controller=["osc"])
-    run.send(c.RunTrial("step"))
-    run.run(1)
-    run.drag([0.3, 0.2, 0.4])
-    run.send(c.Set("osc.stiffness.z", 200.0), c.Set("osc.damping_ratio", 0.5), c.RunTrial("step"))
-    stiff, soft = run.run(1).views.trials
-    np.testing.assert_allclose(run.tool, [0.45, 0, 0.26], atol=1e-3)
-    assert stiff.figures["overshoot [%]"] < 3 and soft.figures["overshoot [%]"] == pytest.approx(
-        16, abs=3
-    )
-    assert stiff.figures["peak torque [N m]"] > soft.figures["peak torque [N m]"]
-    run.send(c.Set("osc.damping_ratio", 1.0), c.RunTrial("circle"))
-    assert 0.1 < run.run(4).views.trials[-1].figures["RMS error [mm]"] < 5

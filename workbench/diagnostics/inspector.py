@@ -10,7 +10,7 @@ from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.controllers.tunable import tunable
 from motrix_workbench.diagnostics.jacobian import jacobian_view
-from motrix_workbench.diagnostics.jacobian_check import JacobianFunction, check_jacobian
+from motrix_workbench.diagnostics.jacobian_check import JacobianFile, check_jacobian
 from motrix_workbench.diagnostics.null_space import NullSpace
 from motrix_workbench.diagnostics.reachability import SliceSettings, survey
 from motrix_workbench.diagnostics.views import Contacts, JacobianCheck, Reachability, Views
@@ -27,14 +27,14 @@ class ViewSettings:
 
 
 class Inspector:
-    def __init__(self, env: Env, settings: Settings, jacobian: JacobianFunction | None = None):
+    def __init__(self, env: Env, settings: Settings, jacobian: JacobianFile | None = None):
         self.topics: frozenset[str] = frozenset()
         self.null_spaces = [NullSpace(env, arm) for arm in range(len(env.arms))]
         self._env, self._jacobian, self._by_panel = env, jacobian, dict[str, frozenset[str]]()
         self._view: ViewSettings = settings.add("view", ViewSettings())
         self._slice: SliceSettings = settings.add("slice", SliceSettings())
         self._check: JacobianCheck | None = None
-        self._checked_at = -np.inf
+        self._checked_at, self._checked_offset = -np.inf, env.tool.offset
         self._reachability: Reachability | None = None
         self._survey: Iterator[Reachability | None] | None = None
         self._surveyed: tuple[object, Array] | None = None  # the settings and the tool's turn
@@ -52,12 +52,7 @@ class Inspector:
             )
             views = replace(views, jacobian=tuple(jacobians))
         if "check" in topics:
-            if paused or time.monotonic() > self._checked_at + _CHECK_PERIOD:
-                self._check, self._checked_at = (
-                    check_jacobian(env, self._jacobian),
-                    time.monotonic(),
-                )
-            views = replace(views, check=self._check)
+            views = replace(views, check=self._checked(paused))
         if "null_space" in topics:
             dof_pos = env.sim.dof_pos
             for null_space in self.null_spaces:
@@ -74,6 +69,9 @@ class Inspector:
 
     def work(self, until: float) -> bool:
         """Go on with the slow views up to a `perf_counter` time. True if one has changed."""
+        if self._jacobian and self._jacobian.reload_if_saved():
+            self._check = None
+            return True
         if "reachability" not in self.topics:
             return False
         self._restart_survey_if_outdated()
@@ -87,6 +85,18 @@ class Inspector:
             ):
                 self._survey = None
         return self._reachability is not before
+
+    def _checked(self, paused: bool) -> JacobianCheck:
+        """A user's function is tried all over the joints' ranges, so moving changes nothing."""
+        env, now = self._env, time.monotonic()
+        if self._jacobian:
+            outdated = self._checked_offset != env.tool.offset
+        else:
+            outdated = paused or now > self._checked_at + _CHECK_PERIOD
+        if outdated or not self._check:
+            self._check = check_jacobian(env, self._jacobian)
+            self._checked_at, self._checked_offset = now, env.tool.offset
+        return self._check
 
     def _restart_survey_if_outdated(self) -> None:
         arm = self._env.arms[0]

@@ -4,40 +4,69 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from motrix_workbench import plugins
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.jacobian import in_frame
 from motrix_workbench.diagnostics.views import JacobianCheck
 from motrix_workbench.envs import Env
-from motrix_workbench.errors import summary
+from motrix_workbench.envs.arm import ArmHandle
+from motrix_workbench.errors import InputError, summary
 
 TOLERANCE = 1e-3
 _STEP = 1e-2  # the engine's float32 poses drown a shorter one in rounding
+_POSES = 32  # beside the present one
 
 JacobianFunction = Callable[[Array], Array]
 
 
-def finite_differences(env: Env, arm: int = 0) -> Array:
-    """The true tool's (6, n) Jacobian in the first env, from poses alone."""
-    handle = env.arms[arm]
-    steps = _STEP * np.eye(len(handle.spec.joints))
-    joint_pos = handle.truth.joint_pos[0] + np.concatenate([steps, -steps])
-    pose, _ = env.kinematics.tool(handle.chain, joint_pos, env.sim.dof_pos[0])
-    quat = pose[:, 3:].astype(float)
-    pos = pose[:, :3] + rotations.rotate(quat, np.array(env.tool.offset))
-    (pos_after, pos_before), (after, before) = np.split(pos, 2), np.split(quat, 2)
-    return rotations.pose_error(pos_after, after, pos_before, before).T / (2 * _STEP)
+class JacobianFile:
+    """A user's function, named as `file.py:function`, that follows the edits to its file."""
+
+    def __init__(self, spec: str):
+        self.__name__, self._spec = spec.rpartition(":")[2], spec
+        self._function = plugins.resolve("function", spec, {})
+        self._watch = plugins.FileWatch([spec])
+        self._failure: InputError | SystemExit | None = None
+
+    def __call__(self, joint_pos: Array) -> Array:
+        if self._failure:
+            raise self._failure.with_traceback(None)
+        try:
+            return self._function(joint_pos)
+        except SystemExit as error:  # which is how a hang ends: once is enough
+            self._failure = error
+            raise
+
+    def reload_if_saved(self) -> bool:
+        if not self._watch.changed():
+            return False
+        try:
+            self._function, self._failure = plugins.resolve("function", self._spec, {}), None
+        except InputError as error:
+            self._failure = error
+        return True
 
 
 def check_jacobian(
     env: Env, function: JacobianFunction | None = None, arm: int = 0
 ) -> JacobianCheck:
-    """Check a user's function of the joint positions, or else the Jacobian in use."""
-    handle, expected = env.arms[arm], finite_differences(env, arm)
+    """Check a user's function of the joint positions, or else the Jacobian in use.
+
+    A function is tried at the first env's pose and at many others all over the joints' ranges,
+    and the result is of the worst. The Jacobian in use is that of the present pose.
+    """
+    handle = env.arms[arm]
+    joint_pos = handle.truth.joint_pos[:1].astype(float)
+    if function:
+        joint_pos = np.concatenate([joint_pos, _spread(handle, _POSES)])
+    all_expected, tool_quats = _finite_differences(env, handle, joint_pos)
     subject = getattr(function, "__name__", "your function") if function else "the controller"
 
-    def result(difference: Array, verdict: str) -> JacobianCheck:
+    def result(difference: Array, verdict: str, pose: int = 0) -> JacobianCheck:
         error = float(np.abs(difference).max())
+        if pose and not error < TOLERANCE:
+            verdict += f" (worst at q = {' '.join(f'{q:.2f}' for q in joint_pos[pose])})"
         return JacobianCheck(
             subject=subject,
             difference=difference,
@@ -46,28 +75,59 @@ def check_jacobian(
             verdict=verdict,
         )
 
-    unknown = np.full(expected.shape, np.nan)
-    try:
-        joint_pos = handle.truth.joint_pos[0].astype(float)
-        given = np.asarray(function(joint_pos) if function else handle.state.jacobian[0], float)
-    except Exception as error:
-        return result(unknown, f"it raised {summary(error)}")
-    if given.shape != expected.shape:
-        return result(unknown, f"its shape is {given.shape}, and must be {expected.shape}")
-    if not np.isfinite(given).all():
-        return result(given - expected, "it has cells that are not finite")
-    if _same(given, expected):
-        return result(given - expected, "it agrees with finite differences")
+    all_given, unknown = np.empty_like(all_expected), np.full(all_expected.shape[1:], np.nan)
+    for pose, q in enumerate(joint_pos):
+        try:
+            given = np.asarray(function(q.copy()) if function else handle.state.jacobian[0], float)
+        except (Exception, SystemExit) as error:
+            return result(unknown, f"it raised {summary(error)}", pose)
+        if given.shape != unknown.shape:
+            return result(unknown, f"its shape is {given.shape}, and must be {unknown.shape}", pose)
+        if not np.isfinite(given).all():
+            return result(given - all_expected[pose], "it has cells that are not finite", pose)
+        all_given[pose] = given
 
-    frames = {"base": handle.spec.base_pose[3:], "tool": handle.truth.ee_quat_xyzw[0]}
+    errors = np.abs(all_given - all_expected).max(axis=(1, 2))
+    pose = int(errors.argmax())
+    given, expected = all_given[pose], all_expected[pose]
+    if errors[pose] < TOLERANCE:
+        where = f"{len(joint_pos)} poses" if len(joint_pos) > 1 else "this pose"
+        return result(given - expected, f"it agrees with finite differences at {where}")
+    frames = {"base": handle.spec.base_pose[3:], "tool": tool_quats[pose]}
+    return result(given - expected, _mistake(given, expected, frames, handle.spec.joints), pose)
+
+
+def _spread(arm: ArmHandle, count: int) -> Array:
+    """The same poses each time, (count, n). A joint without limits gets a whole turn."""
+    lower, upper = arm.limits.lower, arm.limits.upper
+    lower = np.where(np.isfinite(lower), lower, np.minimum(upper, np.pi) - 2 * np.pi)
+    upper = np.where(np.isfinite(upper), upper, lower + 2 * np.pi)
+    return np.random.default_rng(0).uniform(lower, upper, (count, len(lower)))
+
+
+def _finite_differences(env: Env, arm: ArmHandle, joint_pos: Array) -> tuple[Array, Array]:
+    """The true tool's Jacobians, (poses, 6, n), from its poses alone, and its orientations."""
+    count, joints = joint_pos.shape
+    steps = _STEP * np.concatenate([np.eye(joints), -np.eye(joints), np.zeros((1, joints))])
+    nearby = (steps[:, None] + joint_pos).reshape(-1, joints)
+    pose, _ = env.kinematics.tool(arm.chain, nearby, env.sim.dof_pos[0])
+    quat = pose[:, 3:].astype(float)
+    pos = pose[:, :3] + rotations.rotate(quat, np.array(env.tool.offset))
+    after, before = slice(joints * count), slice(joints * count, -count)
+    change = rotations.pose_error(pos[after], quat[after], pos[before], quat[before])
+    return change.reshape(joints, count, 6).transpose(1, 2, 0) / (2 * _STEP), quat[-count:]
+
+
+def _mistake(
+    given: Array, expected: Array, frames: dict[str, Array], joints: tuple[str, ...]
+) -> str:
     for mistakes, variant in _conventions(expected, frames):
         swapped = any("swapped" in mistake for mistake in mistakes)
         own, variant = (np.roll(x, 3 * swapped, axis=0) for x in (given, variant))
-        if (rest := _other_mistakes(own, variant, handle.spec.joints)) is not None:
-            return result(given - expected, "; ".join([*mistakes, *rest]))
+        if (rest := _other_mistakes(own, variant, joints)) is not None:
+            return "; ".join([*mistakes, *rest])
     row, column = np.unravel_index(np.abs(given - expected).argmax(), given.shape)
-    where = f"row {row + 1}, {handle.spec.joints[column]}"
-    return result(given - expected, f"it is wrong in no usual way; the worst cell is {where}")
+    return f"it is wrong in no usual way; the worst cell is row {row + 1}, {joints[column]}"
 
 
 def _same(a: Array, b: Array) -> bool:
@@ -106,7 +166,9 @@ def _other_mistakes(given: Array, expected: Array, joints: tuple[str, ...]) -> l
         if not matches:
             return None
         other, sign = matches[0]
-        flipped += [joints[other]] * (sign < 0)
-        moved += [f"column {index + 1} is {joints[other]}'s"] * (other != index)
+        if sign < 0:
+            flipped.append(joints[other])
+        if other != index:
+            moved.append(f"column {index + 1} is {joints[other]}'s")
     found = {"wrong sign in the column of ": flipped, "columns out of order: ": moved}
     return [text + ", ".join(items) for text, items in found.items() if items]

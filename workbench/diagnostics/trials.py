@@ -11,6 +11,9 @@ from motrix_workbench.diagnostics.views import Trial
 from motrix_workbench.envs import Env
 
 _SECONDS = {"step": 1.0, "circle": 4.0}
+_AT_REST = 5e-4  # m/s
+_CALM = 0.1  # s at rest before the motion: longer than the turn of a swing
+_LONGEST_WAIT = 3.0  # s
 
 
 @dataclass(kw_only=True)
@@ -36,7 +39,7 @@ def step_figures(time: Array, share: Array) -> dict[str, float]:
 
 
 class TrialRun:
-    """Drives the first arm of a one-world env, from the state that it is in."""
+    """Drives the first arm of a one-world env: to rest where it is, and then through the motion."""
 
     def __init__(self, env: Env, kind: Literal["step", "circle"], settings: TrialSettings):
         self._env, self._arm, self._kind = env, env.arms[0], kind
@@ -45,36 +48,47 @@ class TrialRun:
         self._size = settings.step
         if kind == "step":
             self._wanted = np.tile(settings.step * self._axis, (len(self._time), 1))
-            self._arm["target_pos"] = (self._arm["target_pos"] + self._wanted[0]).astype(np.float32)
         else:
             angle = 2 * np.pi * settings.frequency * self._time[:, None]
             self._wanted = settings.radius * ((np.cos(angle) - 1) * across + np.sin(angle) * along)
-        self._path, self._peak_torque = [self._arm.truth.ee_pos[0]], 0.0
-        gains = env.settings.values()
-        shown = {
-            "ik": ["ik.gain", "ik.servo_bandwidth"],
-            "osc": [f"osc.stiffness.{settings.axis}", "osc.damping_ratio"],
-        }
-        details = [
-            f"{name.split('.')[1]} {gains[name]:g}" for name in shown.get(env.controller, [])
-        ]
-        self._label = ", ".join([env.controller, *details])
+        self._waited = self._calm_for = self._peak_torque = 0.0
+        self._path: list[Array] = []  # empty until the motion begins
+        self.twist = np.zeros((1, 6))  # last asked for
+
+    @property
+    def from_rest(self) -> bool:
+        """False if the arm would not come to rest, so that the figures hold that motion too."""
+        return self._calm_for >= _CALM
 
     def actions(self) -> Array:
-        actions, step = np.zeros((1, *self._env.action_space.shape)), len(self._path)
-        actions[0, :3] = (self._wanted[step] - self._wanted[step - 1]) / self._env.ctrl_dt
+        if not self._path and (self.from_rest or self._waited >= _LONGEST_WAIT):
+            self._begin()
+        if step := len(self._path):
+            self.twist[0, :3] = (self._wanted[step] - self._wanted[step - 1]) / self._env.ctrl_dt
         self._joint_vel = self._arm.truth.joint_vel
+        actions = np.zeros((1, *self._env.action_space.shape))
+        actions[:, :6] = self.twist
         return actions
 
     def measure(self) -> Trial | None:
-        """Call after each step. Returns the result after the last."""
+        """Call after each step. Returns the result after the last, without a label."""
+        if not self._path:
+            calm = np.linalg.norm(self._arm.truth.ee_twist[0, :3]) < _AT_REST
+            self._calm_for = self._calm_for + self._env.ctrl_dt if calm else 0.0
+            self._waited += self._env.ctrl_dt
+            return None
         self._path.append(self._arm.truth.ee_pos[0])
         torques = [self._env.state.obs.privileged["joint_torque"]]
         if self._arm.command:  # a step's torque is largest at its first substep
             torques.append(self._arm.command.torque(self._joint_vel))
         self._peak_torque = max(self._peak_torque, float(np.abs(torques).max()))
-        if len(self._path) < len(self._time):
-            return None
+        return self._result() if len(self._path) == len(self._time) else None
+
+    def _begin(self) -> None:
+        self._path.append(self._arm.truth.ee_pos[0])
+        self._arm["target_pos"] = (self._arm["target_pos"] + self._wanted[0]).astype(np.float32)
+
+    def _result(self) -> Trial:
         moved = np.array(self._path) - self._path[0]
         curve = error = np.linalg.norm(moved - self._wanted, axis=1)
         figures = {}
@@ -84,5 +98,5 @@ class TrialRun:
         figures["RMS error [mm]"] = 1000 * float(np.sqrt(np.mean(error**2)))
         figures["peak torque [N m]"] = self._peak_torque
         return Trial(
-            kind=self._kind, label=self._label, time=self._time, curve=1000 * curve, figures=figures
+            kind=self._kind, label="", time=self._time, curve=1000 * curve, figures=figures
         )

@@ -23,10 +23,13 @@ def ellipsoid(rows: Array) -> Ellipsoid:
 
 
 def joint_lines(arm: ArmHandle, link_poses: Array) -> tuple[Array, Array]:
-    """The point of each joint's axis that is nearest its link, and the axis: each (n, 3)."""
-    linear, angular = np.split(arm.truth.jacobian[0].T, 2, axis=1)
-    links, hinge = link_poses[arm.chain.joint_links, :3], arm.spec.hinge[:, None]
-    on_axis = arm.truth.ee_pos[0] + np.cross(angular, linear)
+    """The point of each joint's axis that is nearest its link, and the axis: each (envs, n, 3).
+
+    `link_poses` is (envs, links, 7).
+    """
+    linear, angular = np.split(arm.truth.jacobian.swapaxes(1, 2), 2, axis=2)
+    links, hinge = link_poses[:, arm.chain.joint_links, :3], arm.spec.hinge[:, None]
+    on_axis = arm.truth.ee_pos[:, None] + np.cross(angular, linear)
     nearest = on_axis + angular * rotations.dot(links - on_axis, angular)
     return np.where(hinge, nearest, links), np.where(hinge, angular, linear)
 
@@ -41,12 +44,12 @@ def jacobian_view(arm: ArmHandle, link_poses: Array, frame: str, commanded: Arra
     directions, values, _ = np.linalg.svd(jacobian, full_matrices=False)
     translation = ellipsoid(jacobian[:3])
     floor = max(translation.radii[0], 1e-9) / _MAX_FORCE_RATIO
-    origins, axes = joint_lines(arm, link_poses)
+    origins, axes = joint_lines(arm, link_poses[None])
     weakest = directions[:, -1]
     return JacobianView(
         tool_pos=arm.truth.ee_pos[0],
-        joint_origins=origins,
-        joint_axes=axes,
+        joint_origins=origins[0],
+        joint_axes=axes[0],
         world=jacobian,
         matrix=in_frame(jacobian, frames[frame]),
         singular_values=values,

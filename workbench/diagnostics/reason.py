@@ -1,119 +1,107 @@
-"""Why is it not moving?"""
+"""Why is it not moving? Of the causes that hold from step to step, one steady line is made."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from motrix_workbench.controllers import Limit, rotations
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.diagnostics.jacobian import joint_lines
+from motrix_workbench.diagnostics.causes import CAUSES
+from motrix_workbench.diagnostics.evidence import STILL, Evidence, size
+from motrix_workbench.diagnostics.request import Request
 from motrix_workbench.diagnostics.views import Reason
 from motrix_workbench.envs import Env
 
 MOVING = Reason("none", "Moving freely")
 
-_PATIENCE = 0.15  # s for which the arm may fall short, as it does while it speeds up
-_LINGER = 2.0  # s for which an obstacle is still named after the push ends, so that it can be read
-_STILL = 2e-3  # m/s, or the like in rad/s
-_LAGGING = 5e-3  # m from the target
-_CONTACT_FORCE = 2.0  # N
-_LEVER = np.repeat([1, 0.2], 3)  # m: makes a turn comparable with a shift
+_GAP = 0.3  # s for which a cause outlasts its last sign: contacts and limits come and go
+_LINGER = 2.0  # s for which it is still named once no motion is asked, so that it can be read
+_REST = 0.1  # s without motion, which is longer than the turn of a swing takes
+_REWORD = 0.5  # s, at least, between two wordings of one cause
 
 
-def explain(explainers: list["Explainer"], commanded: list[Array], decider: str) -> Reason:
-    """Of all arms, the one with the most to tell."""
-    idle_text = f"No input: {decider} asks for no motion"
+def idle_text(decider: str, takeover: bool) -> str:
+    """The line for when whoever drives asks for no motion."""
+    if takeover:
+        return f"No input: you have taken over, and hold still; let go and {decider} goes on"
     if decider == "teleop":
-        idle_text = "No input: drag the gizmo, or use the pad or the keys"
-    reasons = [e.explain(twist, idle_text) for e, twist in zip(explainers, commanded, strict=True)]
-    return max(reasons, key=lambda reason: {"no_input": 0, "none": 1}.get(reason.cause, 2))
+        return "No input: drag the gizmo, or use the pad or the keys"
+    return f"No input: {decider} asks for no motion"
+
+
+def while_paused(reason: Reason, paused: Reason) -> Reason:
+    """People pause to look at what is wrong, so that stays on the line."""
+    if reason.cause == "diverged":
+        return reason
+    if reason.severity in ("good", "calm"):
+        return paused
+    return replace(reason, text=f"{paused.text.partition(':')[0]}. {reason.text}")
 
 
 class Explainer:
-    """Compares what one arm was asked to do with what it did. Call it after every step."""
+    """Names what keeps the arms from moving as asked, in every env of a batch.
 
-    def __init__(self, env: Env, arm: int):
-        self._env, self._index, self._arm = env, arm, env.arms[arm]
-        self.restart()
+    Call `update` after every step, and `restart` when envs jump to another state.
 
-    def restart(self) -> None:
-        self._short_for = self._idle_for = 0.0
-        self._met: Reason | None = None
+    Args:
+        env: The batch.
+        watched: The index of the env that `reason` puts into words.
+    """
 
-    def explain(self, commanded: Array, idle_text: str) -> Reason:
-        arm, scale = self._arm, _LEVER * self._arm.firm_rows
-        target, state = arm.target, arm.state
-        lead = rotations.pose_error(target.pos, target.quat_xyzw, state.ee_pos, state.ee_quat_xyzw)
-        wanted, achieved, lead = commanded * scale, arm.truth.ee_twist[0] * scale, lead[0] * scale
-        if idle := wanted @ wanted < _STILL**2:
-            short = lead @ lead > _LAGGING**2
-        else:
-            short = achieved @ wanted < 0.85 * (wanted @ wanted)
-        self._short_for = (self._short_for + arm.ctrl_dt) * short
-        if self._short_for > _PATIENCE and (reason := self._obstacle(lead if idle else wanted)):
-            self._met, self._idle_for = reason, 0.0
-            return reason
-        self._idle_for += arm.ctrl_dt if idle else _LINGER
-        if self._met and self._idle_for < _LINGER:
-            return self._met
-        if idle and achieved @ achieved < (5 * _STILL) ** 2:
-            return Reason("no_input", idle_text, arm=self._index)
-        if (distance := np.linalg.norm(lead[:3])) > 4 * _LAGGING:
-            return Reason("none", f"Nothing in the way, but {1000 * distance:.0f} mm off target")
-        return MOVING
+    def __init__(self, env: Env, watched: int = 0):
+        self._env, self._watched = env, watched
+        self._evidence = [Evidence(env, arm) for arm in range(len(env.arms))]
+        self._causes = [(cause, seen) for cause in CAUSES for seen in self._evidence]
+        self._names = np.array([cause.__name__ for cause, _ in self._causes])
+        # For how long each cause of each arm has shown no sign, in each env
+        self._absent = np.full((len(self._causes), env.num_envs), np.inf)
+        self._named = np.zeros(self._absent.shape, bool)
+        self._rested = np.full(env.num_envs, np.inf)  # s
+        self._words: dict[int, tuple[Reason, float]] = {}  # by row, with the time of the wording
+        self._time = 0.0
 
-    def _obstacle(self, wanted: Array) -> Reason | None:
-        arm, sim = self._arm, self._env.sim
-        # What the law refuses to do comes first: the arm may well be carrying something too.
-        if arm.status.brake[0] > 0.5 and (contact := self._contact()):
-            return contact
-        limit, joint = Limit(arm.status.limit[0]), int(arm.status.joint[0])
-        if limit is Limit.NONE:
-            return None
-        origins, _ = joint_lines(arm, sim.link_poses()[0])
-        if limit is Limit.SINGULARITY:
-            return self._singular(wanted, origins)
-        name, limits = arm.spec.joints[joint], arm.limits
-        length, effort = ("rad", "N m") if arm.spec.hinge[joint] else ("m", "N")
-        place = (origins[joint], self._index, joint)
-        if limit is Limit.JOINT_SPEED:
-            text = f"Speed limit: {name} is at its {limits.speed[joint]:.3g} {length}/s"
-            return Reason("speed_limit", text, *place)
-        if limit is Limit.TORQUE:
-            text = f"Torque limit: {name} is saturated at {limits.torque[joint]:.3g} {effort}"
-            return Reason("torque_limit", text, *place)
-        position = arm.state.joint_pos[0, joint]
-        ends = {"lower": limits.lower[joint], "upper": limits.upper[joint]}
-        end = min(ends, key=lambda end: abs(ends[end] - position))
-        text = f"Joint limit: {name} is at its {end} end, {ends[end]:.3g} {length}"
-        return Reason("joint_limit", text, *place)
+    def restart(self, env_ids: Array | None = None) -> None:
+        """Forget the past of those envs, by index or by mask, or of all."""
+        envs = self._env.mask(env_ids)
+        self._absent[:, envs], self._named[:, envs], self._rested[envs] = np.inf, False, np.inf
+        for seen in self._evidence:
+            seen.restart(envs)
 
-    def _contact(self) -> Reason | None:
-        """A grasp's forces cancel, and what is left is the push of something in the way."""
-        sim, links = self._env.sim, self._arm.chain.links
-        forces = sim.contact_forces(links)[0]
-        net = forces.sum(axis=0)
-        link = links[int(np.argmax(forces @ net))]
-        if (size := np.linalg.norm(net)) < _CONTACT_FORCE or not (others := sim.touching(link)):
-            return None
-        point, (points, _) = sim.link_poses()[0, link, :3], sim.contacts()
-        if len(points):
-            point = points[np.linalg.norm(points - point, axis=1).argmin()]
-        name = sim.scene.link_names[link]
-        text = f"Contact: {name} presses on {', '.join(others)} with {size:.0f} N"
-        return Reason("contact", text, point, self._index)
+    def update(self, requests: Sequence[Request]) -> None:
+        """`requests` has what each arm was asked to do in the step that has just run."""
+        dt, watched = self._env.ctrl_dt, self._watched
+        for seen, request in zip(self._evidence, requests, strict=True):
+            seen.update(request)
+        still = [seen.idle & (size(seen.achieved) < 5 * STILL) for seen in self._evidence]
+        self._rested = np.where(np.all(still, axis=0), self._rested + dt, 0)
+        findings = [cause(seen) for cause, seen in self._causes]
+        holds = np.array([where for where, _ in findings])
+        idle = np.array([seen.idle for _, seen in self._causes])
+        self._time += dt
+        self._absent = np.where(holds, 0, self._absent + dt)
+        was_named, recent = self._named, self._absent < _GAP
+        # The line lingers only until there is something else to say.
+        lingers = was_named & idle & (self._absent < _LINGER) & ~recent.any(axis=0)
+        self._named = recent | lingers
 
-    def _singular(self, wanted: Array, origins: Array) -> Reason:
-        """The edge of the workspace is the singularity whose lost direction points outward."""
-        arm, rows = self._arm, self._arm.firm_rows
-        tool = arm.truth.ee_pos[0]
-        jacobian = arm.state.jacobian[0] / np.repeat([arm.spec.reach, 1], 3)[:, None]
-        lost = np.zeros(6)
-        lost[rows] = np.linalg.svd(jacobian[rows], full_matrices=False)[0][:, -1]
-        shoulder = origins[min(int(np.argmax(arm.spec.hinge)) + 1, len(origins) - 1)]
-        outward = (tool - shoulder) / (np.linalg.norm(tool - shoulder) + 1e-9)
-        if abs(lost[:3] @ outward) > 0.75 and wanted[:3] @ outward > 0:
-            text = "Out of reach: the arm is stretched as far as it goes with the tool turned so"
-            return Reason("out_of_reach", text, tool, self._index)
-        axis = int(np.abs(lost).argmax())
-        motion = f"{'turn about' if axis > 2 else 'move along'} {'xyz'[axis % 3]}"
-        text = f"Singularity: joint axes line up, so the tool can barely {motion}; back away"
-        return Reason("singularity", text, tool, self._index)
+        for row in np.flatnonzero(holds[:, watched]).tolist():
+            words, arm = findings[row][1](watched), self._causes[row][1].index
+            reason = Reason(str(self._names[row]), words.text, words.point, arm, words.joint)
+            if was_named[row, watched] and self._time < self._words[row][1] + _REWORD:
+                earlier, worded_at = self._words[row]
+                if earlier.joint == reason.joint:
+                    self._words[row] = replace(reason, text=earlier.text), worded_at
+            else:
+                self._words[row] = reason, self._time
+
+    def causes(self) -> Array:
+        """The name of each env's cause, (envs,): one of `CAUSES`, "no_input" or "none"."""
+        harmless = np.where(self._rested > _REST, "no_input", "none")
+        return np.where(self._named.any(axis=0), self._names[self._named.argmax(axis=0)], harmless)
+
+    def reason(self, idle_text: str = "No input") -> Reason:
+        """The watched env's line. `idle_text` is for when nobody asks for motion."""
+        env = self._watched
+        if self._named[:, env].any():
+            return self._words[int(self._named[:, env].argmax())][0]
+        return Reason("no_input", idle_text) if self._rested[env] > _REST else MOVING

@@ -11,6 +11,7 @@ Severity = Literal["good", "calm", "warn", "bad"]
 _SEVERITIES: dict[str, Severity] = {
     "none": "good",
     "no_input": "calm",
+    "off_target": "calm",
     "paused": "calm",
     "diverged": "bad",
     "stuck": "bad",
@@ -100,7 +101,7 @@ class PlanView:
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     kind: Literal["step", "circle"]
-    label: str  # the controller and its gains
+    label: str  # the controller, its gains, and all that differs from the other trial shown
     time: Array  # s from the trial's start
     curve: Array  # mm: distance moved for a step, tracking error for a circle
     figures: dict[str, float]  # by a name that ends in the unit, such as "rise time [ms]"
@@ -117,4 +118,4 @@ class Views:
     contacts: Contacts | None = None
     reachability: Reachability | None = None
     plan: PlanView | None = None  # watching it starts the planner, as a preview if need be
-    trials: tuple[Trial, ...] | None = None  # needs no watching: the last two, newest last
+    trials: tuple[Trial, ...] | None = None  # always there: the last two of a kind, newest last

@@ -44,7 +44,7 @@ class Controls:
         self.past: Past | None = None
         self.touched = -np.inf  # when a person last had a hand in this episode
         self.recordings, self.tuning = Recordings(run), Tuning(run, settings)
-        self.explainers = [Explainer(run.env, arm) for arm in range(len(run.env.arms))]
+        self.explainer = Explainer(run.env)
         self._run, self._env, self._events, self._driver = run, run.env, run.events, driver
         self._settings, self._inspector, self._controllers = settings, inspector, controllers
         self._shove: ShoveSettings = settings.add("shove", ShoveSettings())
@@ -183,8 +183,7 @@ class Controls:
         """The env is in another state, and what was under way no longer applies."""
         self.tuning.cancel()
         self._driver.restart()
-        for explainer in self.explainers:
-            explainer.restart()
+        self.explainer.restart()
         self._run.reason = None
         self._drags = dict.fromkeys(self._drags, False)
         self.touch()

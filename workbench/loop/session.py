@@ -9,8 +9,8 @@ from motrix_workbench import plugins
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.controllers.tunable import tunable
 from motrix_workbench.diagnostics.inspector import Inspector
-from motrix_workbench.diagnostics.jacobian_check import JacobianFunction
-from motrix_workbench.diagnostics.reason import MOVING, explain
+from motrix_workbench.diagnostics.jacobian_check import JacobianFile
+from motrix_workbench.diagnostics.reason import MOVING, idle_text, while_paused
 from motrix_workbench.diagnostics.views import Reason, Views
 from motrix_workbench.envs import Env
 from motrix_workbench.errors import SimulationError, WorkbenchError, exit_as_error, summary
@@ -48,7 +48,7 @@ class Session:
         settings: Settings,
         *,
         controllers: Sequence[str],
-        jacobian: JacobianFunction | None = None,
+        jacobian: JacobianFile | None = None,
     ):
         self.env, self.driver, self.events, self.settings = env, driver, events, settings
         self._loop: LoopSettings = settings.add("loop", LoopSettings())
@@ -208,9 +208,10 @@ class Session:
                 self.events.failure(f"The controller {env.controller} failed", error)
                 controls.set_controller(next(iter(env.controllers)))
             return False
-        twists = [actions[0, :6], *driver.twists[1:]] if tuning.running else driver.twists
+        controls.explainer.update(tuning.requests if tuning.running else driver.requests)
         tuning.measure()
-        self.run.reason = driver.hindrance() or explain(controls.explainers, twists, driver.name)
+        idle = idle_text(driver.name, driver.takeover)
+        self.run.reason = driver.hindrance() or controls.explainer.reason(idle)
         if driver.person.source:
             controls.touch()
         return True
@@ -226,8 +227,8 @@ class Session:
         if isinstance(past, Replaying):
             return reason or _NO_REASON
         if past:
-            return reason if reason and reason.severity in ("warn", "bad") else _LOOKING_BACK
-        return _PAUSED if self.paused and not self.run.diverged else reason or MOVING
+            return while_paused(reason or MOVING, _LOOKING_BACK)
+        return while_paused(reason or MOVING, _PAUSED) if self.paused else reason or MOVING
 
     def _changed_settings(self) -> dict[str, Value] | None:
         if self._news and (values := self.settings.values()) != self._settings_shown:

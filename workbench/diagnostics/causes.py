@@ -1,0 +1,174 @@
+"""Why an arm does not move as asked. To add a cause, write a function and list it in `CAUSES`.
+
+The function's name is the cause's. It looks at a whole batch, and words are made only for the env
+that somebody reads about.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from motrix_workbench.controllers import Limit
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.diagnostics.evidence import Evidence, size
+from motrix_workbench.diagnostics.jacobian import joint_lines
+
+_CONTACT_FORCE = 2.0  # N
+_ON_THE_STOP = 2e-3  # rad or m; the laws stop a joint well before that
+_FAR = 0.02  # m from the target
+_SWINGS = 5  # a well-damped arm turns fewer times
+
+
+@dataclass(frozen=True)
+class Words:
+    text: str  # one plain line
+    point: Array | None = None  # where to mark the culprit
+    joint: int | None = None
+
+
+# Where the cause holds, as (envs,) booleans, and the words for one of those envs
+Finding = tuple[Array, Callable[[int], Words]]
+
+
+def oscillation(seen: Evidence) -> Finding:
+    def words(env: int) -> Words:
+        advice = {
+            "ik": "lower ik.gain",
+            "joint": "lower ik.gain",
+            "osc": "lower osc.stiffness, or raise osc.damping_ratio",
+        }.get(seen.env.controller, "lower the controller's gains")
+        return Words(f"Oscillation: the tool swings about its target; {advice}")
+
+    return seen.swings >= _SWINGS, words
+
+
+def contact(seen: Evidence) -> Finding:
+    """A grasp's forces cancel, and what is left is the push of something in the way."""
+
+    def words(env: int) -> Words:
+        sim, forces = seen.env.sim, seen.mean_forces[env]
+        net = forces.sum(axis=0)
+        shares = forces @ net
+        links = np.array(seen.arm.chain.links)[shares >= 0.2 * shares.max()].tolist()
+        names = [sim.scene.link_names[link] for link in links]
+        what, point = "something", sim.link_poses()[env, links[0], :3]
+        if env == 0:  # the simulation lists the contacts of its first world alone
+            others = {other for link in links for other in sim.touching(link)} - {*names}
+            what, (points, _) = ", ".join(sorted(others)) or what, sim.contacts()
+            if len(points):
+                point = points[size(points - point).argmin()]
+        who = f"{' and '.join(names)} {'presses' if len(names) == 1 else 'press'}"
+        return Words(f"Contact: {who} on {what} with {float(f'{size(net):.2g}'):.0f} N", point)
+
+    # What the law refuses to do comes first: the arm may well be carrying something too.
+    pressed = size(seen.forces.sum(axis=1)) > _CONTACT_FORCE
+    return seen.stuck & pressed & (seen.brake > 0.5), words
+
+
+def joint_limit(seen: Evidence) -> Finding:
+    """A law stops short of the limit, and says so. A joint's own command may go right up to it."""
+    arm, (binds, joints) = seen.arm, seen.at(Limit.JOINT_POSITION)
+    position = arm.state.joint_pos
+    below, above = position - arm.limits.lower, arm.limits.upper - position
+    away = np.abs(position - arm.home.joint_pos) > _ON_THE_STOP
+    on_stop = away & (np.minimum(below, above) < _ON_THE_STOP)
+
+    def words(env: int) -> Words:
+        joint = joints[env] if binds[env] else on_stop[env].argmax()
+        end = "lower" if below[env, joint] < above[env, joint] else "upper"
+        value = f"{getattr(arm.limits, end)[joint]:.3g} {'rad' if arm.spec.hinge[joint] else 'm'}"
+        text = f"Joint limit: {arm.spec.joints[joint]} is at its {end} end, {value}"
+        return _at_joint(seen, env, joint, text)
+
+    return (seen.stuck & binds) | ((seen.stuck | seen.idle) & on_stop.any(axis=1)), words
+
+
+def out_of_reach(seen: Evidence) -> Finding:
+    """The edge of the workspace is the singularity whose lost direction points outward."""
+    arm, found = seen.arm, seen.stuck & seen.at(Limit.SINGULARITY)[0]
+
+    def words(env: int) -> Words:
+        text = "Out of reach: the arm is stretched as far as it goes with the tool turned so"
+        return Words(text, arm.truth.ee_pos[env])
+
+    if found.any():
+        origins, _ = joint_lines(arm, seen.env.sim.link_poses())
+        shoulder = min(int(np.argmax(arm.spec.hinge)) + 1, len(arm.spec.joints) - 1)
+        outward = (arm.truth.ee_pos - origins[:, shoulder])[found]
+        outward /= size(outward)[:, None] + 1e-9
+        pull = np.where(seen.idle[:, None], seen.lead, seen.wanted)[found, :3]
+        along = np.abs((_lost_twist(seen, found)[:, :3] * outward).sum(axis=1))
+        found[found] = (along > 0.75) & ((pull * outward).sum(axis=1) > 0)
+    return found, words
+
+
+def singularity(seen: Evidence) -> Finding:
+    def words(env: int) -> Words:
+        axis = int(np.abs(_lost_twist(seen, np.array([env]))).argmax())
+        motion = f"{'turn about' if axis > 2 else 'move along'} {'xyz'[axis % 3]}"
+        text = f"Singularity: joint axes line up, so the tool can barely {motion}; back away"
+        return Words(text, seen.arm.truth.ee_pos[env])
+
+    return seen.stuck & seen.at(Limit.SINGULARITY)[0], words
+
+
+def torque_limit(seen: Evidence) -> Finding:
+    arm, (binds, joints) = seen.arm, seen.at(Limit.TORQUE)
+
+    def words(env: int) -> Words:
+        joint = joints[env]
+        value = f"{arm.limits.torque[joint]:.3g} {'N m' if arm.spec.hinge[joint] else 'N'}"
+        text = f"Torque limit: {arm.spec.joints[joint]} is saturated at {value}"
+        return _at_joint(seen, env, joint, text)
+
+    return seen.stuck & binds, words
+
+
+def speed_limit(seen: Evidence) -> Finding:
+    arm, (binds, joints) = seen.arm, seen.at(Limit.JOINT_SPEED)
+
+    def words(env: int) -> Words:
+        joint = joints[env]
+        value = f"{arm.limits.speed[joint]:.3g} {'rad/s' if arm.spec.hinge[joint] else 'm/s'}"
+        text = f"Speed limit: {arm.spec.joints[joint]} is at its {value}"
+        return _at_joint(seen, env, joint, text)
+
+    return seen.stuck & binds, words
+
+
+def off_target(seen: Evidence) -> Finding:
+    distance = size(seen.lead[:, :3])
+
+    def words(env: int) -> Words:
+        return Words(f"Nothing in the way, but {1000 * distance[env]:.0f} mm off target")
+
+    return seen.stuck & (distance > _FAR), words
+
+
+# Where several hold, the first is named: a cause comes before those that may be its symptoms.
+CAUSES: list[Callable[[Evidence], Finding]] = [
+    oscillation,
+    contact,
+    joint_limit,
+    out_of_reach,
+    singularity,
+    torque_limit,
+    speed_limit,
+    off_target,
+]
+
+
+def _at_joint(seen: Evidence, env: int, joint: int, text: str) -> Words:
+    origins, _ = joint_lines(seen.arm, seen.env.sim.link_poses())
+    return Words(text, origins[env, joint], int(joint))
+
+
+def _lost_twist(seen: Evidence, envs: Array) -> Array:
+    """The unit twist that those envs' arms find hardest, (chosen envs, 6)."""
+    arm = seen.arm
+    jacobian = arm.state.jacobian[envs] / np.repeat([arm.spec.reach, 1], 3)[:, None]
+    lost = np.zeros((len(jacobian), 6))
+    directions = np.linalg.svd(jacobian[:, arm.firm_rows], full_matrices=False)[0]
+    lost[:, arm.firm_rows] = directions[..., -1]
+    return lost

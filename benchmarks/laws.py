@@ -115,17 +115,25 @@ def circle(time: np.ndarray | float) -> np.ndarray:
     return 0.1 * np.stack([np.cos(angle) - 1, np.sin(angle), 0 * angle], axis=-1)
 
 
+def circle_velocity(time: float) -> np.ndarray:
+    return 0.1 * np.pi * np.array([-np.sin(np.pi * time), np.cos(np.pi * time), 0])
+
+
 def tracking(robots: list[Robot]) -> None:
-    row("robot", "IK [mm]", "OSC [mm]", "mink [mm]", "OscSolver [mm]")
+    """Our laws feed the target's velocity forward, so the peers get it too."""
+    peers = ("mink [mm]", "OscSolver [mm]")
+    row("robot", "IK [mm]", "OSC [mm]", *peers, *(f"without it, {name}" for name in peers))
     for robot in robots:
-        errors = (_ours(robot, "ik"), _ours(robot, "osc"), _mink(robot), _engine_osc(robot))
-        row(
-            robot,
-            *(
-                "-" if e is None else f"{1000 * np.sqrt(np.mean(np.square(e)) * 3):.2f}"
-                for e in errors
-            ),
-        )
+        errors = [_rms(_ours(robot, "ik")), _rms(_ours(robot, "osc"))]
+        for forward in (True, False):
+            errors.append(_rms(_mink(robot, forward)))
+            errors.append(min(_rms(_engine_osc(robot, forward, apart)) for apart in (True, False)))
+        row(robot, *("-" if np.isnan(error) else f"{error:.2f}" for error in errors))
+
+
+def _rms(errors: list[np.ndarray]) -> float:
+    """In mm; NaN for a peer that cannot drive the robot."""
+    return 1000 * np.sqrt(np.square(errors).sum(axis=1).mean()) if errors else np.nan
 
 
 def _ours(robot: Robot, controller: str) -> list[np.ndarray]:
@@ -138,33 +146,47 @@ def _ours(robot: Robot, controller: str) -> list[np.ndarray]:
     return errors
 
 
-def _mink(robot: Robot) -> list[np.ndarray] | None:
+def _mink(robot: Robot, feed_forward: bool) -> list[np.ndarray]:
     """At 500 Hz on the file's own position servos in MuJoCo, with gravity off."""
     env = make("sandbox", **robot.options)
     peer, start, errors = Mink(robot, env), env.arms[0].home.ee_pos[0], []
     model, data, count = peer.model, mujoco.MjData(peer.model), len(peer.joints)
     if model.nu < count:
-        return None
+        return []
     model.opt.gravity[:], model.opt.timestep, data.qpos = 0, 0.002, peer.configuration.q
     tool = data.site(robot.ee) if peer.task.frame_type == "site" else data.body(robot.ee)
+    dofs = [model.joint(name).dofadr[0] for name in env.arms[0].spec.joints]
+    # A servo trails its command by this many seconds, so the command leads by as much. It is for
+    # the end of the step, and so leads by half a step already.
+    damping = model.dof_damping[dofs] - model.actuator_biasprm[:count, 2]
+    lead = damping / model.actuator_gainprm[:count, 0] - 0.001 if feed_forward else 0
     for time in 0.002 * np.arange(1, 2001):
         peer.aim(start + circle(time))
-        peer.configuration.integrate_inplace(peer.velocity(0.002), 0.002)
-        data.ctrl[:count] = peer.configuration.q[peer.joints]
+        velocity = peer.velocity(0.002)
+        peer.configuration.integrate_inplace(velocity, 0.002)
+        data.ctrl[:count] = peer.configuration.q[peer.joints] + lead * velocity[dofs]
         mujoco.mj_step(model, data)
+        mujoco.mj_kinematics(model, data)  # a step leaves the poses from before it
         errors.append(tool.xpos - start - circle(time))
     return errors
 
 
-def _engine_osc(robot: Robot) -> list[np.ndarray]:
-    """At 500 Hz and its default gains."""
-    env, solver, errors = make("sandbox", **robot.options), osc.OscSolver(), []
+def _engine_osc(robot: Robot, feed_forward: bool, uncoupled: bool) -> list[np.ndarray]:
+    """At 500 Hz, with our OSC's gains, and with the joints' damping cancelled as ours does."""
+    env, errors = make("sandbox", controller="osc", **robot.options), []
     arm, sim = env.arms[0], env.sim
+    stiffness, ratio = env.settings["osc.stiffness.x"], env.settings["osc.damping_ratio"]
+    solver = osc.OscSolver(uncouple_pos_ori=uncoupled, kp=stiffness, damping_ratio=ratio)
+    # It takes no velocity, but a target that leads by damping over stiffness does the same.
+    lead = 2 * ratio / np.sqrt(stiffness) if feed_forward else 0
     turn = rotations.to_rotvec(arm.home.ee_quat_xyzw)
     arm.set_torque(arm.home.bias)
-    for time in 0.002 * np.arange(1, 2001):
-        sim.step()
-        pos = (arm.home.ee_pos + circle(time)).astype(np.float32)
-        arm.set_torque(solver.solve(arm.chain.engine, pos, turn, arm["posture"], sim.data))
+    sim.step()
+    for time in 0.002 * np.arange(2000):
+        pos = arm.home.ee_pos + circle(time)
+        ahead = (pos + lead * circle_velocity(time)).astype(np.float32)
+        torque = solver.solve(arm.chain.engine, ahead, turn, arm["posture"], sim.data)
+        arm.set_torque(torque + arm.limits.friction * arm.joint_vel())
+        sim.step()  # which leaves the poses from before it
         errors.append((arm.chain.engine.get_end_effector_pose(sim.data)[:, :3] - pos)[0])
     return errors

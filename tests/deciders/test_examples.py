@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from support import EXAMPLES, drive
+from support import EXAMPLES, ROOT, angle_between, drive
 
+from motrix_workbench.controllers import rotations
 from motrix_workbench.deciders import make_decider
 from motrix_workbench.deciders.evaluation import run_episodes
 from motrix_workbench.envs import make
@@ -13,9 +14,27 @@ def succeeds(env, decider, steps=120):
     return run_episodes(env, make_decider(decider, env), steps).success.all()
 
 
-@pytest.mark.parametrize("name", ["decider.py", "controller.py"])
-def test_is_under_twenty_lines(name):
-    assert len((EXAMPLES / name).read_text().splitlines()) < 20
+def as_its_first_line_says(bench, name):
+    """A session with the flags of the example's own command."""
+    _, *words = (EXAMPLES / name).read_text().splitlines()[0].strip('"').split()
+    flags = dict(zip(words[::2], words[1::2], strict=True))
+    env = flags.pop("--env")
+    return bench(env=env, **{flag[2:]: [f"{ROOT}/{spec}"] for flag, spec in flags.items()})
+
+
+def test_the_decider_closes_in_on_the_goal_at_the_rate_of_its_gain(bench):
+    run = as_its_first_line_says(bench, "decider.py")
+    first, second = (np.linalg.norm(run.run(0.3).goal_pos - run.tool) for _ in range(2))
+    assert np.log(first / second) / 0.3 == pytest.approx(4, rel=0.1) and not run.errors
+
+
+def test_the_controller_goes_to_a_dragged_pose(bench):
+    run = as_its_first_line_says(bench, "controller.py")
+    turn = rotations.integrate(run.frame.arms[0].tool_pose[3:], np.array([0.2, 0, 0.4]))
+    frame = run.drag([0.4, 0.15, 0.35], turn)
+    assert frame.controller.endswith("PseudoInverse") and not run.errors
+    np.testing.assert_allclose(run.tool, [0.4, 0.15, 0.35], atol=1e-3)
+    assert angle_between(frame.arms[0].tool_pose[3:], turn) < 0.01
 
 
 def test_decider_and_controller():

@@ -86,11 +86,13 @@ def test_singularity_is_calm_and_is_left_again(controller, home, tmp_path):
         assert (abs(torque) <= 80).all()
         assert abs(np.diff(torque[-40:], 2, axis=0)).mean() < 0.2  # chatter alternates each step
     env.reset()
-    drive(env, [0.2, 0, 0.1], 1)
+    out = drive(env, [0.2, 0, 0.1], 1)["ee_pos"][-1]
     drive(env, [-0.1, 0, -0.05], 2)
     log = drive(env, seconds=2)
     assert distance(log["ee_pos"][-1], log["target_pos"][-1]) < 1e-3
-    assert log["ee_pos"][-1, 0] < env.arms[0].home.ee_pos[0, 0] - 0.02 or home.startswith("0 0.4")
+    # It goes back along the line asked for, though slowly while it is near the singularity.
+    back, line = log["ee_pos"][-1] - out, np.array([-2, 0, -1]) / np.sqrt(5)
+    assert back @ line > 0.1 and distance(back, (back @ line) * line) < 0.01
     assert abs(log["joint_vel"][-1]).max() < 0.05
 
 

@@ -101,6 +101,16 @@ def test_lifts_and_holds_on_through_a_preview_a_takeover_and_a_controller_swap()
         assert env.state.success[0]
 
 
+def test_pushes_the_block_to_its_goal():
+    env = make("push", seed=2)
+    start = env.state.obs.privileged["object_pos"]
+    with closing(Mpc(env, lockstep=True)) as mpc:
+        while not env.state.success[0]:
+            assert not env.state.done[0]
+            run(env, mpc, 1)
+    assert np.linalg.norm(env.state.obs.privileged["object_pos"] - start) > 0.05
+
+
 def test_follows_settings_and_controllers(user):
     env, settings = make("reach"), MpcSettings()
     with closing(Mpc(env, lockstep=True, settings=settings)) as mpc:

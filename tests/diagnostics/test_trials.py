@@ -8,7 +8,7 @@ from motrix_workbench.loop import commands as c
 def trial(run, kind, **settings):
     """The trials that are shown once this one has ended."""
     run.send(*(c.Set(name, value) for name, value in settings.items()), c.RunTrial(kind))
-    while run.session.tuning.running:
+    while run.session.controls.tuning.running:
         run.run()
     return run.frame.views.trials
 

@@ -40,7 +40,7 @@ class Evidence:
         self.env, self.index, self.arm = env, arm, env.arms[arm]
         count = env.num_envs
         self.mean_forces = np.zeros((count, len(self.arm.chain.links), 3))  # of late
-        self.swings = np.zeros(count, int)  # turns in a row of a motion that nobody asked for
+        self.swings: Array = np.zeros(count, int)  # turns in a row of an unasked motion
         self._short_for, self._asked_speed, self._since_turn = np.zeros((3, count))
         self._heading = np.zeros((count, 6))  # of the present swing
 

@@ -54,9 +54,9 @@ class Explainer:
         self._causes = [(cause, seen) for cause in CAUSES for seen in self._evidence]
         self._names = np.array([cause.__name__ for cause, _ in self._causes])
         # For how long each cause of each arm has shown no sign, in each env
-        self._absent = np.full((len(self._causes), env.num_envs), np.inf)
+        self._absent: Array = np.full((len(self._causes), env.num_envs), np.inf)
         self._named = np.zeros(self._absent.shape, bool)
-        self._rested = np.full(env.num_envs, np.inf)  # s
+        self._rested: Array = np.full(env.num_envs, np.inf)  # s
         self._words: dict[int, tuple[Reason, float]] = {}  # by row, with the time of the wording
         self._time = 0.0
 

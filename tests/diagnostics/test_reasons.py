@@ -206,3 +206,11 @@ def test_looking_back_shows_the_cause_of_that_time(bench):
     stuck = run.frame.time
     jog(run, "s", 1)
     assert run.send(c.Scrub(stuck)).reason.text.startswith("Looking back. Out of reach")
+
+
+def test_a_broken_decider_is_named_and_not_the_hold_that_stands_in(bench, tmp_path):
+    (path := tmp_path / "mine.py").write_text(
+        "class Mine:\n def reset(self, env_ids): pass\n def act(self, obs): return 1 / 0"
+    )
+    reason = bench(decider=[f"{path}:Mine"]).run(0.5).reason
+    assert reason.severity == "bad" and "Mine" in reason.text and "ZeroDivision" in reason.text

@@ -45,6 +45,11 @@ def check_trained_on(metadata: dict[str, str], env: Env) -> None:
         raise InputError(f"it was trained on {trained}; open that with --env {PREFIX}{trained}")
 
 
+def is_motrixlabs(metadata: dict[str, str], env: Env) -> bool:
+    """Whether MotrixLab exported the network, or owns the env that it is for."""
+    return "env_name" in metadata or env.name.startswith(PREFIX)
+
+
 def _how_to_export(run: Path | str) -> str:
     return f"export it with `mxlab export-onnx run_dir={run}`, then pass that directory"
 

@@ -9,18 +9,25 @@ import onnxruntime
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.adapter import twist_space
 from motrix_workbench.deciders.base import twist_columns
-from motrix_workbench.deciders.exports import check_trained_on
+from motrix_workbench.deciders.exports import check_trained_on, is_motrixlabs
 from motrix_workbench.envs import Env, Observation
+from motrix_workbench.envs.scaling import unscaled
 from motrix_workbench.envs.spaces import TWIST
-from motrix_workbench.errors import InputError
+from motrix_workbench.errors import InputError, unknown
 
 _DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 # Such a policy drives the first arm, with or without a gripper, and the rest stays still.
 _ONE_ARM = (TWIST, (*TWIST, "grip"))
+_SCALES = ("units", "bounds")
+_RESHAPING = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast"}
 
 
 class Policy:
-    """Reads `obs.policy`, or those of its terms that the file's metadata lists."""
+    """Reads `obs.policy`, or those of its terms that the file's metadata lists.
+
+    `scaled` says whether its outputs go from -1 to 1 between the action's bounds. If not, they
+    are in the action's own units.
+    """
 
     def __init__(self, path: Path, env: Env):
         self._session = _open(path)
@@ -31,11 +38,13 @@ class Policy:
             self._columns = _observed_columns(metadata, env)
             self.action_kind, outputs = _checked_action(metadata, env)
             self._check_shapes(env, outputs)
+            self.scaled = _is_scaled(path, metadata, env)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except (ValueError, TypeError) as error:
             raise InputError(f"{path}: its metadata is malformed ({error})") from None
-        self._width = (twist_space(env) if self.action_kind else env.action_space).shape[0]
+        self._space = twist_space(env) if self.action_kind else env.action_space
+        self._width = self._space.shape[0]
         one_arm = self.action_kind and outputs in _ONE_ARM
         self._driven = twist_columns(env)[0].stop if one_arm else self._width
 
@@ -46,7 +55,7 @@ class Policy:
         given = self._run(obs.policy[:, self._columns])[:, : self._driven]
         actions = np.zeros((len(given), self._width), given.dtype)
         actions[:, : given.shape[1]] = given
-        return actions
+        return unscaled(self._space, actions) if self.scaled else actions
 
     def _check_shapes(self, env: Env, outputs: tuple[str, ...]) -> None:
         taken, offered = tuple(self._input.shape), (env.num_envs, len(self._columns))
@@ -86,6 +95,27 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
         found = ", ".join(f"{i.name} {i.type} {i.shape}" for i in inputs)
         raise InputError(f"{path} must have one float input of (batch, width), not: {found}")
     return session
+
+
+def _is_scaled(path: Path, metadata: dict[str, str], env: Env) -> bool:
+    """Trainers that end a network in tanh stretch it to the bounds outside of what they export."""
+    if scale := metadata.get("action_scale"):
+        if scale not in _SCALES:
+            raise unknown("action_scale", scale, _SCALES)
+        return scale == "bounds"
+    names_its_action = "action_kind" in metadata or "action_names" in metadata
+    return not (names_its_action or is_motrixlabs(metadata, env)) and _ends_in_tanh(path)
+
+
+def _ends_in_tanh(path: Path) -> bool:
+    import onnx
+
+    graph = onnx.load(path, format="protobuf", load_external_data=False).graph
+    makers = {output: node for node in graph.node for output in node.output}
+    node = makers.get(graph.output[0].name)
+    while node and node.op_type in _RESHAPING:
+        node = makers.get(node.input[0])
+    return node is not None and node.op_type == "Tanh"
 
 
 def _observed_columns(metadata: dict[str, str], env: Env) -> Array:

@@ -3,16 +3,19 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import onnx
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
+from motrix_workbench.deciders import make_decider
 from motrix_workbench.envs import make
 from motrix_workbench.envs.tasks.reach import Reach
 from motrix_workbench.errors import InputError
 from motrix_workbench.gym import WorkbenchVectorEnv
 
+REACH = "MotrixWorkbench/Reach-v0"
 FORWARD = np.tile(np.float32([0.2, 0, 0, 0, 0, 0, 0]), (2, 1))
 
 
@@ -108,8 +111,12 @@ def test_gymnasiums_statistics_count_whole_episodes():
 def test_bad_arguments_are_explained():
     with pytest.raises(InputError, match="NextStep"):
         WorkbenchVectorEnv(2, autoreset_mode="later")
-    with pytest.raises(InputError, match="do not render"):
+    with pytest.raises(TypeError, match="do not render"):
         WorkbenchVectorEnv(2, render_mode="human")
+    with pytest.raises(InputError, match="positive integer or -1, not 0"):
+        WorkbenchVectorEnv(2, max_episode_steps=0)
+    with pytest.raises(InputError, match="must have shape"):
+        WorkbenchVectorEnv(2, scaled_actions=True).step(np.zeros((2, 1)))
     with pytest.raises(InputError, match="one integer"):
         WorkbenchVectorEnv(2).reset(seed=[1, 2])
 
@@ -117,3 +124,92 @@ def test_bad_arguments_are_explained():
 def test_the_example_runs(capsys):
     runpy.run_path(str(Path(__file__).parents[1] / "examples/gymnasium_batch.py"))
     assert "16 of 16" in capsys.readouterr().out
+
+
+def length(env, most=40):
+    """The steps until an episode at rest is truncated, or None."""
+    env.reset(seed=0)
+    still = np.zeros(env.action_space.shape, np.float32)
+    return next((step for step in range(1, most) if np.all(env.step(still)[3])), None)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda **options: gymnasium.make(REACH, **options),
+        lambda **options: gymnasium.make(gymnasium.make(REACH, **options).spec),
+        lambda **options: gymnasium.make_vec(REACH, 2, **options),
+        lambda **options: gymnasium.make_vec(REACH, 1, "sync", **options),
+    ],
+    ids=["make", "spec", "batch", "sync"],
+)
+def test_max_episode_steps_takes_the_place_of_the_tasks_limit(build):
+    assert length(build(task=Brief)) == 4
+    assert length(build(task=Brief, ctrl_dt=0.01)) == 8
+    assert length(build(task=Brief, max_episode_steps=2)) == 2
+    assert length(build(task=Brief, max_episode_steps=10)) == 10
+
+
+def test_there_may_be_no_limit():
+    assert length(gymnasium.make(REACH, task=Brief, max_episode_steps=-1)) is None
+    assert length(gymnasium.make_vec(REACH, 2, task=Brief, max_episode_steps=-1)) is None
+
+
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_it_opens_in_the_way_that_stable_baselines3_opens_an_id():
+    try:
+        env = gymnasium.make(REACH, render_mode="rgb_array")
+    except TypeError:
+        env = gymnasium.make(REACH)
+    assert env.reset(seed=0)[0] in env.observation_space
+
+
+def network(path, space, width, ending, **metadata):
+    """A random linear layer, then the nodes of `ending`. Returns that layer's weights."""
+    weights = np.random.default_rng(0).normal(0, 0.1, (width, *space.shape)).astype(np.float32)
+    nodes = [onnx.helper.make_node("MatMul", ["obs", "weights"], ["0"])]
+    nodes += [onnx.helper.make_node(op, [str(i)], [str(i + 1)]) for i, op in enumerate(ending)]
+    obs, actions = (
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, size])
+        for name, size in (("obs", width), (str(len(ending)), *space.shape))
+    )
+    constants = [onnx.numpy_helper.from_array(weights, "weights")]
+    graph = onnx.helper.make_graph(nodes, "policy", [obs], [actions], constants)
+    opsets = [onnx.helper.make_opsetid("", 17)]
+    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8)
+    onnx.helper.set_model_props(model, metadata)
+    onnx.save(model, path)
+    return weights
+
+
+@pytest.mark.parametrize("controller", ["ik", "joint"])
+@pytest.mark.parametrize(
+    ("ending", "metadata", "how"),
+    [
+        ([], {}, "as it is"),  # PPO
+        (["Tanh"], {}, "stretched"),  # SAC, TD3
+        (["Tanh", "Identity"], {}, "scaled env"),  # robomimic, on an export
+        ([], {"action_scale": "bounds"}, "scaled env"),
+        (["Tanh"], {"action_scale": "units"}, "as it is"),
+        (["Tanh"], {"action_names": "[]"}, "as it is"),
+    ],
+)
+def test_a_network_drives_as_it_did_in_gymnasium(tmp_path, controller, ending, metadata, how):
+    trained_in = gymnasium.make(REACH, controller=controller, scaled_actions=how == "scaled env")
+    space, (obs, _) = trained_in.action_space, trained_in.reset(seed=4)
+    weights = network(tmp_path / "net.onnx", space, len(obs), ending, **metadata)
+    env = make("reach", controller=controller)
+    policy, state = make_decider(str(tmp_path / "net.onnx"), env), env.reset(seed=4)
+    for _ in range(8):
+        action = np.tanh(obs @ weights) if ending else obs @ weights
+        if how == "stretched":
+            action = space.low + (action + 1) / 2 * (space.high - space.low)
+        obs, state = trained_in.step(action)[0], env.step(policy.act(state.obs))
+    np.testing.assert_allclose(state.obs.policy[0], obs, atol=2e-3)
+
+
+def test_an_unknown_scale_is_refused(tmp_path):
+    env, path = make(), tmp_path / "net.onnx"
+    network(path, env.action_space, env.policy_layout.size, [], action_scale="unit")
+    with pytest.raises(InputError, match="bounds"):
+        make_decider(str(path), env)

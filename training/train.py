@@ -2,7 +2,6 @@
 # requires-python = ">=3.11,<3.14"
 # dependencies = [
 #     "motrix-workbench[gym]",
-#     "onnx>=1.17,<2",
 #     "stable-baselines3>=2.7,<3",
 #     "torch>=2.6,<2.14",
 # ]

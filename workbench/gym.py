@@ -1,11 +1,13 @@
 """Our tasks for Gymnasium. Importing this registers `MotrixWorkbench/Reach-v0` and the others."""
 
+import inspect
 from typing import Any
 
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs import Env, State, Task, make
+from motrix_workbench.envs.scaling import unscaled
 from motrix_workbench.errors import InputError, missing_extra, unknown
 
 try:
@@ -19,20 +21,45 @@ from gymnasium.vector.utils import batch_space
 Info = dict[str, Any]
 
 
-def _open(task: str | type[Task], num_envs: int, options: Info) -> tuple[Env, Box, Box]:
+def _open(
+    task: str | type[Task], num_envs: int, scaled: bool, options: Info
+) -> tuple[Env, Box, Box]:
     """The env, and the spaces of one observation and one action."""
     if options.pop("render_mode", None):
-        raise InputError("these envs do not render; watch a policy with `motrix-workbench view`")
+        # Stable-Baselines3 asks for pictures, and does without after a TypeError.
+        raise TypeError("these envs do not render; watch a policy with `motrix-workbench view`")
     env = make(task, num_envs, **options)
-    low, high = (
-        bound.astype(np.float32) for bound in (env.action_space.low, env.action_space.high)
-    )
-    return env, Box(-np.inf, np.inf, (env.policy_layout.size,)), Box(low, high)
+    space = env.action_space
+    action = Box(space.low.astype(np.float32), space.high.astype(np.float32))
+    if scaled:
+        action = Box(-1, 1, space.shape)
+    return env, Box(-np.inf, np.inf, (env.policy_layout.size,)), action
+
+
+def _gymnasium_keeps_the_time() -> bool:
+    """Whether the `gymnasium.make` that is building this env was given `max_episode_steps`.
+
+    It tells the env nothing, and its wrapper cannot take back a truncation. Nor can the task's
+    limit be registered in steps, since those depend on `task` and `ctrl_dt`.
+    """
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not gymnasium.make.__code__:
+        frame = frame.f_back
+    if frame is None:
+        return False
+    limits = frame.f_locals["max_episode_steps"], frame.f_locals["env_spec"].max_episode_steps
+    return limits != (None, None)
 
 
 def _seed(seed: int | None, rng: np.random.Generator) -> int:
     """A given seed starts the same episodes as it does in `make`."""
     return int(rng.integers(2**62)) if seed is None else seed
+
+
+def _step(env: Env, actions: Array, scaled: bool) -> State:
+    if scaled and np.shape(actions)[1:] == env.action_space.shape:  # or `step` names the mistake
+        actions = unscaled(env.action_space, np.asarray(actions))
+    return env.step(actions)
 
 
 def _figures(state: State) -> dict[str, Array]:
@@ -41,39 +68,65 @@ def _figures(state: State) -> dict[str, Array]:
 
 
 class WorkbenchEnv(gymnasium.Env[Array, Array]):
-    """One env. `options` are those of `make`, and `workbench` is the env that it returned."""
+    """One env. `workbench` is the env that `make` returned.
 
-    def __init__(self, task: str | type[Task] = "reach", **options: Any):
-        self.workbench, self.observation_space, self.action_space = _open(task, 1, options)
+    Args:
+        task: As `make` takes it.
+        scaled_actions: Actions go from -1 to 1 between their bounds, and are not in SI units.
+        options: Further keywords of `make`.
+    """
+
+    def __init__(
+        self, task: str | type[Task] = "reach", *, scaled_actions: bool = False, **options: Any
+    ):
+        opened = _open(task, 1, scaled_actions, options)
+        self.workbench, self.observation_space, self.action_space = opened
+        self._scaled, self._truncates = scaled_actions, not _gymnasium_keeps_the_time()
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
         return self.workbench.reset(seed=_seed(seed, self.np_random)).obs.policy[0], {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, Info]:
-        state = self.workbench.step(np.asarray(action)[None])
+        state = _step(self.workbench, np.asarray(action)[None], self._scaled)
         info = {name: value.item() for name, value in _figures(state).items()}
-        ends = state.terminated.item(), state.truncated.item()
+        ends = state.terminated.item(), state.truncated.item() and self._truncates
         return state.obs.policy[0], state.reward.item(), *ends, info
 
 
 class WorkbenchVectorEnv(VectorEnv):
-    """A batch in one simulation, with any of Gymnasium's autoreset modes."""
+    """A batch in one simulation. Arguments that are not listed are those of `WorkbenchEnv`.
+
+    Args:
+        autoreset_mode: Any of Gymnasium's.
+        max_episode_steps: Takes the place of the task's time limit; -1 is none.
+    """
 
     def __init__(
         self,
         num_envs: int = 1,
         task: str | type[Task] = "reach",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        *,
+        max_episode_steps: int | None = None,
+        scaled_actions: bool = False,
         **options: Any,
     ):
+        if max_episode_steps not in (None, -1) and not (
+            isinstance(max_episode_steps, int) and max_episode_steps > 0
+        ):
+            raise InputError(
+                f"max_episode_steps must be a positive integer or -1, not {max_episode_steps!r}"
+            )
+        self._max_steps = np.inf if max_episode_steps == -1 else max_episode_steps
+        self._scaled = scaled_actions
         try:
             self._mode = AutoresetMode(autoreset_mode)
         except ValueError:
             modes = (mode.value for mode in AutoresetMode)
             raise unknown("autoreset mode", autoreset_mode, modes) from None
         self.metadata, self.num_envs = {"autoreset_mode": self._mode}, num_envs
-        self.workbench, observation, action = _open(task, num_envs, options)
+        self.workbench, observation, action = _open(task, num_envs, scaled_actions, options)
         self.single_observation_space, self.single_action_space = observation, action
         self.observation_space = batch_space(observation, num_envs)
         self.action_space = batch_space(action, num_envs)
@@ -91,10 +144,13 @@ class WorkbenchVectorEnv(VectorEnv):
         return self.workbench.reset(mask, seed).obs.policy, {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        state = self.workbench.step(actions)
+        state = _step(self.workbench, actions, self._scaled)
+        late = state.truncated
+        if self._max_steps:
+            late = self.workbench.memory["steps"] >= self._max_steps
         # Under NEXT_STEP, an env that ended last time spends this step on its reset.
         live = ~self._ended
-        terminated, truncated = state.terminated & live, state.truncated & live
+        terminated, truncated = state.terminated & live, late & live
         done, obs = terminated | truncated, state.obs.policy
         info = _masked({name: value * live for name, value in _figures(state).items()}, live)
         if self._mode is AutoresetMode.NEXT_STEP:

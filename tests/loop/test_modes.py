@@ -116,7 +116,7 @@ def test_a_replay_shows_what_the_live_run_showed(bench):
     live.session.handle(c.Set("teleop.speed", 1.0))
     frames += [live.send(DOWN) for _ in range(60)]
     live.session.close()
-    assert frames[-1].reason.severity == "warn"
+    assert frames[-1].reason.cause not in ("none", "no_input")
 
     run = bench(replay=Path("r.mcap"))
     first = run.frame

@@ -39,8 +39,10 @@ class Recordings:
         return self._failure
 
     def start(self, path: Path, *, overwrite: bool = False) -> None:
-        self._run.record_to(Recorder(path, self._run.env, overwrite=overwrite))
-        self._run.events.add("info", f"Recording to {path}")
+        self._run.record_to(recorder := Recorder(path, self._run.env, overwrite=overwrite))
+        earlier = recorder.attempts.present.steps * self._run.env.ctrl_dt
+        since = f", from the episode's start {earlier:.1f} s ago" if earlier else ""
+        self._run.events.add("info", f"Recording to {path}{since}")
         self._failure = ""
 
     def switch(self, on: bool | None) -> None:

@@ -126,7 +126,7 @@ class Attempts:
             attempt = replace(attempt, spans=(*spans, range(step, step + 1)))
         if attempt.moved_at is None and self._signs.moving(moment.values):
             attempt = replace(attempt, moved_at=moment.tick)
-        if attempt.succeeded_at is None and moment.values[self._signs.success].any():
+        if attempt.succeeded_at is None and moment.values[self._signs.success] > 0:
             attempt = replace(attempt, succeeded_at=moment.tick)
         self.all[-1] = attempt
 
@@ -136,18 +136,20 @@ class _Signs:
 
     def __init__(self, signals: tuple[Signal, ...]):
         self.signals = signals
-        self.success, self._action, self._grip, self._speed = map(
-            self._starting_with, ("loop.success", "action.", "action.grip", "privileged.joint_vel")
+        self.success = [signal.name for signal in signals].index("loop.success")
+        self._action, self._grip, self._speed = map(
+            self._starting_with, ("action.", "action.grip", "privileged.joint_vel")
         )
 
     def moving(self, values: np.ndarray) -> bool:
         """Both asked for and done: an arm may sag unasked, and a held position is an action."""
+        if not np.count_nonzero(values[self._action]):
+            return False
         speeds = np.abs(values[self._speed])
-        done = not len(speeds) or speeds.max() > _STILL or values[self._grip].any()
-        return bool(done and values[self._action].any())
+        return bool(not len(speeds) or speeds.max() > _STILL or values[self._grip].any())
 
-    def _starting_with(self, prefix: str) -> list[int]:
-        return [i for i, signal in enumerate(self.signals) if signal.name.startswith(prefix)]
+    def _starting_with(self, prefix: str) -> np.ndarray:
+        return np.flatnonzero([signal.name.startswith(prefix) for signal in self.signals])
 
 
 def tally(attempts: Iterable[Attempt]) -> str:

@@ -53,8 +53,9 @@ class Demos:
         self.chosen = [attempt for attempt in self.attempts if attempt.verdict in verdicts]
         if not self.chosen:
             wanted = "successful episode" if successes_only else "whole attempt"
+            hint = "; see export's --partial" if "partial" in self.left_out else ""
             raise InputError(
-                f"{self.recording.path} has no {wanted} ({self.left_out or 'no step'})"
+                f"{self.recording.path} has no {wanted} ({self.left_out or 'no step'}){hint}"
             )
 
     @property

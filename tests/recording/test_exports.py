@@ -13,6 +13,8 @@ from support import COMMAND, Bench, command_line, described
 
 from motrix_workbench.loop import commands as c
 from motrix_workbench.panels.cli.launch import start
+from motrix_workbench.panels.cli.options import RecordOptions, RunOptions
+from motrix_workbench.panels.cli.play import play
 from motrix_workbench.recording.export import export
 from motrix_workbench.recording.reader import Recording
 from motrix_workbench.recording.verify import rebuild, verify
@@ -112,6 +114,23 @@ def test_a_full_disk_gives_one_line_and_leaves_nothing(marked, tmp_path, name):
     done = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 2 and not list(tmp_path.iterdir())
     assert done.stderr == f"motrix-workbench: {name} cannot be written: File too large\n"
+
+
+def test_play_stops_at_success_and_exports_commands_but_no_matrices(tmp_path):
+    path, out = tmp_path / "played.mcap", tmp_path / "out.h5"
+    play(RunOptions(), RecordOptions(record=path), episodes=2, stop_at_success=True)
+    assert export(Recording(path), out, successes_only=True) == 2
+    with h5py.File(out) as file:
+        demo = file["data/demo_1"]
+        assert np.flatnonzero(demo["dones"]).tolist() == [len(demo["dones"]) - 1] < [120]
+        assert not [name for name in demo["obs"] if "jacobian" in name or "inertia" in name]
+        commanded, reached = demo["joint_commands"][:], demo["next_obs/privileged_joint_pos"][:]
+        before = demo["obs/privileged_joint_pos"][:]
+        assert np.abs(commanded - reached).mean() < np.abs(commanded - before).mean()
+        assert np.array_equal(commanded, demo["next_obs/controller_joint_command"])
+    export(Recording(path), out, matrices=True, overwrite=True)
+    with h5py.File(out) as file:
+        assert file["data/demo_0/obs/controller_jacobian"].shape[1] == 42
 
 
 def test_a_reward_called_total_does_not_replace_the_total(bench):

@@ -21,6 +21,7 @@ from motrix_workbench.loop.tuning import Tuning
 from motrix_workbench.recording.reader import Recording
 from motrix_workbench.settings import Settings, Value
 
+_OWN_ACTION = ("joint", "native")  # "Next controller" keeps the action, so it passes these by
 _SHOVED_MASS = 5.0  # kg; an object is shoved in proportion to its mass
 
 
@@ -79,8 +80,10 @@ class Controls:
                 )
                 self._events.add("info", f"Saved the preset: --config {path}")
             case c.SetController(name):
-                swappable = [other for other in self._controllers if other != "joint"]
-                self.set_controller(name or _after(self._env.controller, swappable))
+                swappable = [other for other in self._controllers if other not in _OWN_ACTION]
+                self.set_controller(
+                    name or _after(self._env.controller, swappable or self._controllers)
+                )
             case c.SetDecider(name):
                 usable = [other for other in driver.names if other not in driver.unavailable]
                 driver.select(name or _after(driver.loading or driver.name, usable))

@@ -11,7 +11,6 @@ from motrix_workbench.envs import Env
 from motrix_workbench.loop.events import EventLog
 from motrix_workbench.loop.signals import LOOP, SignalTable
 from motrix_workbench.loop.timeline import Timeline
-from motrix_workbench.recording.migration import with_action_of
 from motrix_workbench.recording.moment import Beginning, Event, Moment
 from motrix_workbench.recording.writer import Recorder
 from motrix_workbench.settings import Value
@@ -126,7 +125,7 @@ class Run:
         if moment.settings is not self._settings:
             self.env.settings.update(moment.settings)
             self._settings = moment.settings
-        self.env.restore(with_action_of(self.env, moment.snapshot))
+        self.env.restore(moment.snapshot)
         self.events.time, self.reason = moment.time, moment.reason
         self.episode, self.episode_return = moment.episode, moment.episode_return
         self.edited()

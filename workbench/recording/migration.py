@@ -30,14 +30,6 @@ def from_version_1(moments: Iterable[Moment]) -> Iterator[Moment]:
         yield replace(moment, begins=begins, done=moment.value("loop.decision") == 0)
 
 
-def with_action_of(env: Env, snapshot: Snapshot) -> Snapshot:
-    """Another controller's remembered actions may have another width."""
-    if snapshot["action"].shape[1:] == env.action_space.shape:
-        return snapshot
-    zeros = np.zeros((1, *env.action_space.shape), np.float32)
-    return snapshot | {"action": zeros, "previous_action": zeros}
-
-
 class Fitter:
     """Gives a recording's moments the settings and the arrays that this env has."""
 

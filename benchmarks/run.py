@@ -8,6 +8,7 @@ from typing import Annotated
 
 import laws
 import live
+import rendering
 import stepping
 import switching
 import tyro
@@ -20,6 +21,7 @@ PARTS = {
     for part in (
         *(laws.speed, laws.tracking, stepping.env_step, stepping.memory, stepping.tick),
         stepping.recordings,
+        rendering.cameras,
         *(live.latency, live.lateness, live.traffic, live.start_up),
         *(switching.switches, switching.hangs),
     )

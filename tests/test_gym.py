@@ -111,7 +111,7 @@ def test_gymnasiums_statistics_count_whole_episodes():
 def test_bad_arguments_are_explained():
     with pytest.raises(InputError, match="NextStep"):
         WorkbenchVectorEnv(2, autoreset_mode="later")
-    with pytest.raises(TypeError, match="do not render"):
+    with pytest.raises(InputError, match="choose from: rgb_array"):
         WorkbenchVectorEnv(2, render_mode="human")
     with pytest.raises(InputError, match="positive integer or -1, not 0"):
         WorkbenchVectorEnv(2, max_episode_steps=0)

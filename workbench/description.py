@@ -3,7 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from motrix_workbench.robots.camera import Camera
+
+IMAGE_SIZE = (224, 224)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +22,9 @@ class EnvDescription:
     robot: str | None = None  # None is our own arm
     ee: Sequence[str] = ()
     packages: Mapping[str, str] = field(default_factory=dict)
+    cameras: Sequence[str] = ()
+    added_cameras: Sequence["Camera"] = ()  # a user's own, which `cameras` may name
+    image_size: Sequence[int] = IMAGE_SIZE
     seed: int = 0
     ctrl_dt: float = 0.02
     sim_dt: float = 0.002
@@ -50,7 +58,15 @@ class RunDescription(EnvDescription):
         if robot == self.robot:
             return self
         blank = RunDescription()
-        return replace(self, robot=robot, **{k: getattr(blank, k) for k in self.ROBOT_FIELDS})
+        added = [camera for camera in self.added_cameras if not (camera.link or camera.target)]
+        certain = {"front", "wrist", *(camera.name for camera in added)}
+        return replace(
+            self,
+            robot=robot,
+            cameras=[name for name in self.cameras if name in certain],
+            added_cameras=added,
+            **{k: getattr(blank, k) for k in self.ROBOT_FIELDS},
+        )
 
 
 def _absolute(model: str) -> str:

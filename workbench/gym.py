@@ -14,26 +14,48 @@ try:
     import gymnasium
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(str(missing_extra("motrix_workbench.gym", "gym"))) from error
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict, Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 Info = dict[str, Any]
+Obs = Array | dict[str, Array]  # with cameras: "state", and a picture under each one's name
+
+_METADATA = {"render_modes": ["rgb_array"], "render_fps": 50}
 
 
 def _open(
-    task: str | type[Task], num_envs: int, scaled: bool, options: Info
-) -> tuple[Env, Box, Box]:
+    task: str | type[Task], num_envs: int, render_mode: str | None, scaled: bool, options: Info
+) -> tuple[Env, Space[Any], Box]:
     """The env, and the spaces of one observation and one action."""
-    if options.pop("render_mode", None):
-        # Stable-Baselines3 asks for pictures, and does without after a TypeError.
-        raise TypeError("these envs do not render; watch a policy with `motrix-workbench view`")
+    if render_mode not in (None, "rgb_array"):
+        raise unknown("render mode", render_mode, ["rgb_array"])
     env = make(task, num_envs, **options)
     space = env.action_space
     action = Box(space.low.astype(np.float32), space.high.astype(np.float32))
     if scaled:
         action = Box(-1, 1, space.shape)
-    return env, Box(-np.inf, np.inf, (env.policy_layout.size,)), action
+    observation: Space[Any] = Box(-np.inf, np.inf, (env.policy_layout.size,))
+    if "state" in env.cameras.names:
+        raise InputError("a camera cannot be named state, which is the key of the numbers")
+    if env.cameras.names:
+        picture = Box(0, 255, (*env.cameras.size, 3), np.uint8)
+        observation = Dict({"state": observation} | dict.fromkeys(env.cameras.names, picture))
+    return env, observation, action
+
+
+def _observed(state: State, index: int | slice = slice(None)) -> Obs:
+    obs = state.obs
+    if not obs.images:
+        return obs.policy[index]
+    return {name: rows[index].copy() for name, rows in {"state": obs.policy, **obs.images}.items()}
+
+
+def _rendered(env: Env) -> Array:
+    """Through the first camera that was asked for, or else `front`."""
+    cameras = env.cameras
+    camera = cameras[cameras.names[0] if cameras.names else "front"]
+    return cameras.renderer.render(camera, env.state.obs.pictures.link_poses, cameras.size).image
 
 
 def _gymnasium_keeps_the_time() -> bool:
@@ -67,31 +89,44 @@ def _figures(state: State) -> dict[str, Array]:
     return {"is_success": state.success, "task_reward": state.task_reward} | terms
 
 
-class WorkbenchEnv(gymnasium.Env[Array, Array]):
+class WorkbenchEnv(gymnasium.Env[Obs, Array]):
     """One env. `workbench` is the env that `make` returned.
 
     Args:
         task: As `make` takes it.
+        render_mode: With "rgb_array", `render` gives a picture. Nothing is rendered until then.
         scaled_actions: Actions go from -1 to 1 between their bounds, and are not in SI units.
         options: Further keywords of `make`.
     """
 
+    metadata = _METADATA
+
     def __init__(
-        self, task: str | type[Task] = "reach", *, scaled_actions: bool = False, **options: Any
+        self,
+        task: str | type[Task] = "reach",
+        *,
+        render_mode: str | None = None,
+        scaled_actions: bool = False,
+        **options: Any,
     ):
-        opened = _open(task, 1, scaled_actions, options)
-        self.workbench, self.observation_space, self.action_space = opened
+        self.workbench, observation, action = _open(task, 1, render_mode, scaled_actions, options)
+        self.observation_space, self.action_space = observation, action
         self._scaled, self._truncates = scaled_actions, not _gymnasium_keeps_the_time()
+        self.render_mode = render_mode
+        self.metadata = _METADATA | {"render_fps": 1 / self.workbench.ctrl_dt}
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Obs, Info]:
         super().reset(seed=seed)
-        return self.workbench.reset(seed=_seed(seed, self.np_random)).obs.policy[0], {}
+        return _observed(self.workbench.reset(seed=_seed(seed, self.np_random)), 0), {}
 
-    def step(self, action: Array) -> tuple[Array, float, bool, bool, Info]:
+    def render(self) -> Any:
+        return _rendered(self.workbench)[0] if self.render_mode else None
+
+    def step(self, action: Array) -> tuple[Obs, float, bool, bool, Info]:
         state = _step(self.workbench, np.asarray(action)[None], self._scaled)
         info = {name: value.item() for name, value in _figures(state).items()}
         ends = state.terminated.item(), state.truncated.item() and self._truncates
-        return state.obs.policy[0], state.reward.item(), *ends, info
+        return _observed(state, 0), state.reward.item(), *ends, info
 
 
 class WorkbenchVectorEnv(VectorEnv):
@@ -102,6 +137,8 @@ class WorkbenchVectorEnv(VectorEnv):
         max_episode_steps: Takes the place of the task's time limit; -1 is none.
     """
 
+    metadata = _METADATA
+
     def __init__(
         self,
         num_envs: int = 1,
@@ -110,6 +147,7 @@ class WorkbenchVectorEnv(VectorEnv):
         *,
         max_episode_steps: int | None = None,
         scaled_actions: bool = False,
+        render_mode: str | None = None,
         **options: Any,
     ):
         if max_episode_steps not in (None, -1) and not (
@@ -125,14 +163,18 @@ class WorkbenchVectorEnv(VectorEnv):
         except ValueError:
             modes = (mode.value for mode in AutoresetMode)
             raise unknown("autoreset mode", autoreset_mode, modes) from None
-        self.metadata, self.num_envs = {"autoreset_mode": self._mode}, num_envs
-        self.workbench, observation, action = _open(task, num_envs, scaled_actions, options)
+        self.workbench, observation, action = _open(
+            task, num_envs, render_mode, scaled_actions, options
+        )
+        self.num_envs, self.render_mode = num_envs, render_mode
+        rate = 1 / self.workbench.ctrl_dt
+        self.metadata = _METADATA | {"autoreset_mode": self._mode, "render_fps": rate}
         self.single_observation_space, self.single_action_space = observation, action
         self.observation_space = batch_space(observation, num_envs)
         self.action_space = batch_space(action, num_envs)
         self._ended = np.zeros(num_envs, bool)
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Obs, Info]:
         """`options["reset_mask"]` chooses the envs."""
         if not isinstance(seed, int | None):
             raise InputError(f"one integer seeds the whole batch, not {seed!r}")
@@ -141,9 +183,12 @@ class WorkbenchVectorEnv(VectorEnv):
         if mask is None:
             mask, seed = np.ones(self.num_envs, bool), _seed(seed, self.np_random)
         self._ended = self._ended & ~mask
-        return self.workbench.reset(mask, seed).obs.policy, {}
+        return _observed(self.workbench.reset(mask, seed)), {}
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+    def render(self) -> Any:
+        return tuple(_rendered(self.workbench)) if self.render_mode else None
+
+    def step(self, actions: Array) -> tuple[Obs, Array, Array, Array, Info]:
         state = _step(self.workbench, actions, self._scaled)
         late = state.truncated
         if self._max_steps:
@@ -151,20 +196,20 @@ class WorkbenchVectorEnv(VectorEnv):
         # Under NEXT_STEP, an env that ended last time spends this step on its reset.
         live = ~self._ended
         terminated, truncated = state.terminated & live, late & live
-        done, obs = terminated | truncated, state.obs.policy
+        done, shown = terminated | truncated, state
         info = _masked({name: value * live for name, value in _figures(state).items()}, live)
         if self._mode is AutoresetMode.NEXT_STEP:
             if self._ended.any():
-                obs = self.workbench.reset(self._ended).obs.policy
+                shown = self.workbench.reset(self._ended)
             self._ended = done
         elif self._mode is AutoresetMode.SAME_STEP and done.any():
             final_obs = np.full(self.num_envs, None)
             for index in np.flatnonzero(done):
-                final_obs[index] = obs[index]
+                final_obs[index] = _observed(state, int(index))
             final = {"final_obs": final_obs, "final_info": _masked(_figures(state), done)}
             info = _masked(_figures(state), ~done) | _masked(final, done)
-            obs = self.workbench.reset(done).obs.policy
-        return obs, state.reward * live, terminated, truncated, info
+            shown = self.workbench.reset(done)
+        return _observed(shown), state.reward * live, terminated, truncated, info
 
 
 def _masked(values: Info, mask: Array) -> Info:

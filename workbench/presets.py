@@ -1,13 +1,16 @@
-"""Settings, the controller and pad bindings in a TOML file."""
+"""Settings, the controller, pad bindings and cameras in a TOML file."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from motrix_workbench import files
-from motrix_workbench.errors import InputError
+from motrix_workbench.errors import InputError, unknown
+from motrix_workbench.robots.camera import Camera
 from motrix_workbench.settings import Settings, Value
 
 VERSION = 1
@@ -21,6 +24,7 @@ class Preset:
     settings: dict[str, Value]
     pad: dict[str, str]
     controller: str | None
+    cameras: tuple[Camera, ...]
 
 
 def load(path: Path) -> Preset:
@@ -36,10 +40,24 @@ def load(path: Path) -> Preset:
     controller = document.pop("controller", None)
     if not isinstance(controller, str | None):
         raise InputError(f'{path}: controller must be a name, such as "osc"')
-    return Preset(path, dict(_flatten(document)), pad, controller)
+    cameras = _cameras(path, document.pop("cameras", {}))
+    return Preset(path, dict(_flatten(document)), pad, controller, cameras)
 
 
-def save(settings: Settings, pad: dict[str, str], controller: str) -> Path:
+def _cameras(path: Path, tables: Any) -> tuple[Camera, ...]:
+    try:
+        named = msgspec.convert(tables, dict[str, dict[str, Any]]).items()
+        for key in (key for _, table in named for key in table):
+            if key not in Camera.__dataclass_fields__:
+                raise unknown("key", key, Camera.__dataclass_fields__)
+        return tuple(msgspec.convert(table | {"name": name}, Camera) for name, table in named)
+    except (msgspec.ValidationError, InputError) as error:
+        raise InputError(f"{path}: in cameras: {error}") from None
+
+
+def save(
+    settings: Settings, pad: dict[str, str], controller: str, cameras: Iterable[Camera] = ()
+) -> Path:
     """Faults and changes to the plant are left out: nobody wants them at the next start."""
     import tomli_w
 
@@ -51,6 +69,9 @@ def save(settings: Settings, pad: dict[str, str], controller: str) -> Path:
             for part in tables:
                 table = table.setdefault(part, {})
             table[key] = value
+    for camera in cameras:
+        given = {key: value for key, value in vars(camera).items() if value is not None}
+        document.setdefault("cameras", {})[given.pop("name")] = given
     path = files.unused_name("preset", ".toml")
     with files.create(path) as file:
         tomli_w.dump(document | {"pad": pad}, file)

@@ -2,16 +2,30 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from tyro.conf import UseAppendAction, arg
 
-from motrix_workbench.description import RunDescription
+from motrix_workbench.description import IMAGE_SIZE, RunDescription
 from motrix_workbench.errors import InputError
+
+if TYPE_CHECKING:
+    from motrix_workbench.robots.camera import Camera
 
 Tools = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
 Packages = Annotated[list[str], UseAppendAction, arg(name="package", metavar="NAME=DIR")]
 Names = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
+Cameras = Annotated[list[str], UseAppendAction, arg(name="camera", metavar="NAME")]
+Presets = Annotated[list[Path], UseAppendAction, arg(metavar="FILE")]
+SIZE = arg(metavar="HEIGHT WIDTH")
+
+
+def preset_cameras(paths: list[Path]) -> list["Camera"]:
+    if not paths:
+        return []  # and numpy is not loaded before the loop's process has been started
+    from motrix_workbench import presets
+
+    return [camera for path in paths for camera in presets.load(path).cameras]
 
 
 def pairs(words: list[str], usage: str) -> dict[str, str]:
@@ -33,21 +47,24 @@ class RunOptions:
     """Where a URDF's package:// is."""
     tool_offset: Annotated[tuple[float, float, float] | None, arg(metavar="X Y Z")] = None
     """Moves the tool point, in metres along the tool's own axes."""
+    cameras: Cameras = field(default_factory=list)
+    """front, wrist, or one of the file's or a preset's. Deciders get it, and the page shows it."""
+    image_size: Annotated[tuple[int, int], SIZE] = IMAGE_SIZE
+    """Of the cameras' pictures, in pixels."""
     controller: Names = field(default_factory=list)
     """ik (the default), osc, joint or file.py:Name."""
     decider: Names = field(default_factory=list)
     """teleop, policy, mpc, hold, FILE.onnx, FILE.mcap, FILE.csv or file.py:Name."""
     seed: int = 0
-    config: Annotated[list[Path], UseAppendAction, arg(metavar="FILE")] = field(
-        default_factory=list
-    )
-    """A preset of settings and pad bindings. Repeat it to merge several; a later one wins."""
+    config: Presets = field(default_factory=list)
+    """A preset of settings, pad bindings and cameras. If repeated, a later one wins."""
 
     def describe(self, **more: Any) -> RunDescription:
         """`more` has fields that other flags fill."""
         converted: dict[str, Any] = {
             "env": self.env or ("sandbox" if self.robot else "reach"),
             "packages": pairs(self.packages, "--package takes NAME=DIR"),
+            "added_cameras": preset_cameras(self.config),
         }
         return RunDescription(**vars(self) | converted | more)
 

@@ -17,6 +17,7 @@ from motrix_workbench.envs.simulated import SimulatedPlant
 from motrix_workbench.envs.spaces import Term
 from motrix_workbench.envs.task import Task, Terms
 from motrix_workbench.errors import InputError
+from motrix_workbench.sim.rendering.cameras import Cameras, Pictures
 from motrix_workbench.sim.scene import Scene
 
 _OUR_ARRAYS = (
@@ -34,6 +35,7 @@ class Env(Rig):
     Attributes:
         state: The latest.
         terms: The spec of each observation, by name.
+        cameras: Their names, intrinsics and size. `obs.images` has the chosen ones.
         unavailable: What this env cannot do, and why.
     """
 
@@ -57,6 +59,7 @@ class Env(Rig):
     ):
         super().__init__(scene, plant, num_envs, action, ctrl_dt, exact)
         self.name = name
+        self.cameras = Cameras.of(scene.robot, scene.link_names, [arm.home for arm in self.arms])
         self.unavailable: dict[str, str] = {}
         self._noise: NoiseSettings = self.settings.add("noise", NoiseSettings())
         self.memory.declare("held", 0, np.int64)  # steps for which the task has been achieved
@@ -236,12 +239,13 @@ class Env(Rig):
         if taken := [name for name in own if own[name] is not truth.get(name, own[name])]:
             raise InputError(f"the task observes {taken[0]}, which is a term of the arm's own")
         truth |= own
+        pictures = Pictures(self.cameras, partial(self.kinematics.link_poses, dof_pos))
         if flat := self.task.flat_groups():
-            return Observation(controller, truth, flat[0].copy, flat[1].copy), truth
+            return Observation(controller, truth, flat[0].copy, flat[1].copy, pictures), truth
         flatten = partial(self._flatten, self._noise.scale)
         policy = partial(flatten, self._keys(POLICY_NOISE), truth, controller, believed)
         value = partial(flatten, self._keys(VALUE_NOISE), controller, truth)
-        return Observation(controller, truth, policy, value), truth
+        return Observation(controller, truth, policy, value, pictures), truth
 
     def _flatten(self, noise: float, keys: Callable[[], Array], *groups: Terms) -> Array:
         """Later groups win."""

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from motrix_workbench import plugins
-from motrix_workbench.description import EnvDescription
+from motrix_workbench.description import IMAGE_SIZE, EnvDescription
 from motrix_workbench.envs.actions import TASK_SPACES
 from motrix_workbench.envs.env import Env
 from motrix_workbench.envs.rig import Controller
 from motrix_workbench.envs.task import Task
 from motrix_workbench.envs.tasks import TASKS
 from motrix_workbench.errors import InputError, unknown
+from motrix_workbench.robots.camera import Camera
 from motrix_workbench.robots.load import load_robot
 from motrix_workbench.robots.props import with_props
 from motrix_workbench.settings import Value
@@ -28,6 +29,8 @@ def make(
     robot: str | Path | None = None,
     ee: str | Sequence[str] | None = None,
     packages: Mapping[str, Path] | None = None,
+    cameras: Sequence[str | Camera] = (),
+    image_size: Sequence[int] = IMAGE_SIZE,
     action: str = "twist",
     settings: Mapping[str, Value] | None = None,
     ctrl_dt: float = 0.02,
@@ -45,17 +48,24 @@ def make(
         robot: An MJCF or URDF file, or a Menagerie name. The default is our own arm.
         ee: The tool's site or link; several give several arms.
         packages: Folders for a URDF's `package://` names.
+        cameras: What `obs.images` and `obs.depth` have: `front`, `wrist`, the names of the
+            file's own cameras, or new `Camera`s.
+        image_size: Their height and width, in pixels.
         action: What a task-space action is: a `twist`, an absolute `pose` or a `position`.
         settings: Values by the names in `env.settings.tunables`.
         exact: False saves one engine step in each control step, by taking the Jacobian, inertia
             and bias from the last substep. Rollouts and training can afford that.
         sense_contacts: Lets `env.sim.contacts()` give contact points.
     """
+    cameras = [cameras] if isinstance(cameras, str | Camera) else cameras
     description = EnvDescription(
         env=name,
         robot=None if robot is None else str(robot),
         ee=[ee] if isinstance(ee, str) else list(ee or ()),
         packages={package: str(folder) for package, folder in (packages or {}).items()},
+        cameras=[camera.name if isinstance(camera, Camera) else camera for camera in cameras],
+        added_cameras=[camera for camera in cameras if isinstance(camera, Camera)],
+        image_size=image_size,
         seed=seed,
         ctrl_dt=ctrl_dt,
         sim_dt=sim_dt,
@@ -92,9 +102,10 @@ def build(
 
     prefix, colon, _ = str(name).partition(":")
     if colon and prefix in plugins.installed("bridge"):
-        return plugins.resolve("bridge", prefix, {})(
+        env = plugins.resolve("bridge", prefix, {})(
             description, num_envs, controller, action, exact=exact, sense_contacts=sense_contacts
         )
+        return _with_cameras(env, description)
 
     made = plugins.resolve("env", name, TASKS) if isinstance(name, str) else name
     if not (isinstance(made, type) and issubclass(made, Task | Env)):
@@ -116,4 +127,13 @@ def build(
         exact=exact,
     )
     env.description = description
+    return _with_cameras(env, description)
+
+
+def _with_cameras(env: Env, description: EnvDescription) -> Env:
+    for camera in description.added_cameras:
+        env.cameras.add(camera)
+    env.cameras.choose(description.cameras, description.image_size)
+    if description.cameras:
+        env.refresh()
     return env

@@ -1,7 +1,7 @@
 """The four observation groups, and what a step returns."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from motrix_workbench.controllers.tunable import tunable
 from motrix_workbench.envs.randomness import EnvRandom
 from motrix_workbench.envs.spaces import Term
 from motrix_workbench.settings import as_column
+from motrix_workbench.sim.rendering.cameras import Pictures
 
 ARM_POLICY_TERMS = (
     *("joint_pos", "joint_vel", "ee_pos", "ee_quat_xyzw", "ee_twist", "target_lead"),
@@ -59,6 +60,7 @@ class Observation:
     _privileged: dict[str, Array]
     _policy: Callable[[], Array]
     _value: Callable[[], Array]
+    pictures: Pictures  # of the cameras that `make` was given; each renders only if it is read
 
     @cached_property
     def controller(self) -> dict[str, Array]:
@@ -83,6 +85,26 @@ class Observation:
     def value(self) -> Array:
         """The same terms from the truth."""
         return self._value()
+
+    @property
+    def images(self) -> Mapping[str, Array]:
+        """By camera: uint8 RGB, (envs, height, width, 3)."""
+        return self.pictures.images
+
+    @property
+    def depth(self) -> Mapping[str, Array]:
+        """By camera: m along the view, (envs, height, width)."""
+        return self.pictures.depth
+
+    @property
+    def segmentation(self) -> Mapping[str, Array]:
+        """By camera: indices into `env.cameras.segments`, (envs, height, width)."""
+        return self.pictures.segmentation
+
+    @property
+    def camera_poses(self) -> Mapping[str, Array]:
+        """By camera: (envs, 7) in the world, with z along the view and y down."""
+        return self.pictures.poses
 
 
 @dataclass(frozen=True)

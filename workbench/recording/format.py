@@ -50,6 +50,9 @@ class Header(EnvDescription):
             "seed": env.seed,
             "ctrl_dt": env.ctrl_dt,
             "sim_dt": env.scene.sim_dt,
+            "cameras": env.cameras.names,
+            "added_cameras": tuple(env.cameras.added.values()),
+            "image_size": env.cameras.size,
         }
         return cls(
             **env.description.portable() | in_use,

@@ -13,6 +13,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs.spaces import TWIST
 from motrix_workbench.errors import InputError, missing_extra
 from motrix_workbench.recording.demos import JOINT_COMMAND, OBSERVED, Demos, Step
+from motrix_workbench.recording.film import Film
 from motrix_workbench.recording.moment import Columns, Moment, Signal
 from motrix_workbench.recording.reader import Recording
 from motrix_workbench.recording.verify import rebuild
@@ -22,7 +23,7 @@ _GYM_TASKS = ("reach", "push", "lift")  # any other task goes to the first as an
 _TWIST_LIMITS = dict(zip((*TWIST, "grip"), (1, 1, 1, 3, 3, 3, 1), strict=True))  # in version 1
 
 
-def write_hdf5(file: BinaryIO, demos: Demos, signals: list[Signal]) -> None:
+def write_hdf5(file: BinaryIO, demos: Demos, signals: list[Signal], film: Film | None) -> None:
     try:
         import h5py
     except ImportError:
@@ -41,6 +42,8 @@ def write_hdf5(file: BinaryIO, demos: Demos, signals: list[Signal]) -> None:
                     data.attrs["env_args"] = json.dumps(_env_args(demos.recording, block[0].result))
                 for name, rows in datasets.of(block):
                     _extend(demo, name, np.asarray(rows))
+                if film:
+                    _add_pictures(demo, block, film)
                 output.check()
             demo["dones"][-1] = 1
             success = attempt.verdict == "success"
@@ -123,6 +126,8 @@ def _env_args(recording: Recording, moment: Moment) -> dict[str, Any]:
     header = recording.header
     known = header.env if header.env in _GYM_TASKS else _GYM_TASKS[0]
     kwargs = {name: value for name, value in header.portable().items() if value}
+    for name in ("cameras", "added_cameras", "image_size"):  # or it would observe a dict
+        kwargs.pop(name, None)
     kwargs |= {"task": kwargs.pop("env"), "controller": moment.controller, "scaled_actions": True}
     if header.version > 1:  # those of version 1 may no longer exist
         kwargs["settings"] = moment.settings
@@ -130,13 +135,22 @@ def _env_args(recording: Recording, moment: Moment) -> dict[str, Any]:
     return {"env_name": name, "type": 2, "env_kwargs": kwargs}
 
 
-def _extend(group: Any, name: str, rows: Array) -> None:
+def _extend(group: Any, name: str, rows: Array, **storage: Any) -> None:
     if name not in group:
         shape = rows.shape[1:]
-        group.create_dataset(name, data=rows, maxshape=(None, *shape), chunks=rows.shape)
+        group.create_dataset(name, data=rows, maxshape=(None, *shape), chunks=rows.shape, **storage)
     else:
         group[name].resize(len(group[name]) + len(rows), axis=0)
         group[name][-len(rows) :] = rows
+
+
+def _add_pictures(demo: Any, steps: list[Step], film: Film) -> None:
+    """One at a time, and a chunk for each, since training reads them in any order."""
+    for step in steps:
+        for group, moment in (("obs", step.seen), ("next_obs", step.following)):
+            for camera, image in film(moment).items():
+                name = f"{group}/{camera.replace('/', '%2F')}_image"
+                _extend(demo, name, image[None], compression="gzip", compression_opts=1)
 
 
 class _DeferredErrors(io.FileIO):

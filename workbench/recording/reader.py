@@ -18,6 +18,7 @@ from motrix_workbench.errors import InputError
 from motrix_workbench.recording.format import NAME, SETTINGS_EVERY, VERSION, Decoder, Header
 from motrix_workbench.recording.migration import from_version_1
 from motrix_workbench.recording.moment import Event, Moment
+from motrix_workbench.robots.camera import Camera
 from motrix_workbench.settings import Value
 
 _MAGIC = b"\x89MCAP0\r\n"
@@ -115,6 +116,7 @@ class Recording:
                     f"{self.path} has format version {values['version']}, and this workbench "
                     f"reads up to {VERSION}; upgrade it"
                 )
+            values["added_cameras"] = [Camera(**each) for each in values.get("added_cameras", ())]
             self.header = Header(
                 **{f.name: values[f.name] for f in fields(Header) if f.name in values}
             )

@@ -47,6 +47,8 @@ class Camera:
         if not 0 < self.fovy < np.pi:
             raise InputError(f"camera {self.name!r}: fovy is in rad, below π, not {self.fovy}")
         object.__setattr__(self, "pose", tuple(pose.tolist()))
+        object.__setattr__(self, "shift", tuple(map(float, self.shift)))
+        object.__setattr__(self, "fovy", float(self.fovy))
 
     @classmethod
     def looking(cls, name: str, eye: ArrayLike, at: ArrayLike, **fields: Any) -> "Camera":

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from motrix_workbench.controllers import ArmState
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.description import IMAGE_SIZE
 from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.robots.camera import Camera
 from motrix_workbench.robots.visual import Visual
-from motrix_workbench.sim.rendering.placement import world_pose
+from motrix_workbench.sim.rendering.placement import standard_cameras, world_pose
 
 if TYPE_CHECKING:
+    from motrix_workbench.robots.robot import Robot
     from motrix_workbench.sim.rendering.renderer import Picture, Renderer
 
-IMAGE_SIZE = (224, 224)
 LARGEST_SIDE = 4096
 
 
@@ -40,20 +42,31 @@ class Cameras:
     ) -> None:
         self.visuals, self.links = tuple(visuals), tuple(links)
         self.available = {camera.name: camera for camera in available}
+        self.added: dict[str, Camera] = {}  # those of `available` that the user made
         self.choose(chosen, size)
 
-    def choose(self, chosen: Sequence[str | Camera], size: tuple[int, int] | None = None) -> None:
+    @classmethod
+    def of(cls, robot: "Robot", links: Sequence[str], homes: Sequence[ArmState]) -> "Cameras":
+        """The standard cameras and the file's, with none chosen. `homes` has each arm at home."""
+        tools = np.vstack([np.hstack([home.ee_pos[0], home.ee_quat_xyzw[0]]) for home in homes])
+        return cls(robot.visuals, links, [*standard_cameras(robot, tools), *robot.cameras])
+
+    def add(self, camera: Camera) -> None:
+        """Make a camera available, in place of any of its name."""
+        for link in (camera.link, camera.target):
+            if link is not None and link not in self.links:
+                raise InputError(f"camera {camera.name!r}: {unknown('link', link, self.links)}")
+        self.available[camera.name] = self.added[camera.name] = camera
+
+    def choose(self, chosen: Sequence[str | Camera], size: Sequence[int] | None = None) -> None:
         """Change the cameras, and perhaps the size, of the observations that follow."""
-        size = self.size if size is None else checked_size(size)
-        chosen = [chosen] if isinstance(chosen, str | Camera) else chosen
-        added = {each.name: self._checked(each) for each in chosen if isinstance(each, Camera)}
-        available = self.available | added
-        names = [each.name if isinstance(each, Camera) else each for each in chosen]
-        for name in names:
-            if name not in available:
-                raise unknown("camera", name, available)
-        self.available, self.names = available, tuple(dict.fromkeys(names))
-        self.size: tuple[int, int] = size
+        sides = self.size if size is None else checked_size(size)
+        for each in chosen:
+            if isinstance(each, Camera):
+                self.add(each)
+        names = [each.name if isinstance(each, Camera) else self[each].name for each in chosen]
+        self.names = tuple(dict.fromkeys(names))
+        self.size: tuple[int, int] = sides
 
     @property
     def segments(self) -> tuple[str, ...]:
@@ -71,7 +84,7 @@ class Cameras:
 
     def at(self, link_poses: Array) -> "Pictures":
         """What the chosen cameras see with the links at (envs, links, 7)."""
-        return Pictures(self, link_poses)
+        return Pictures(self, lambda: link_poses)
 
     @cached_property
     def renderer(self) -> "Renderer":
@@ -82,21 +95,20 @@ class Cameras:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "renderer"}
 
-    def _checked(self, camera: Camera) -> Camera:
-        for link in (camera.link, camera.target):
-            if link is not None and link not in self.links:
-                raise InputError(f"camera {camera.name!r}: {unknown('link', link, self.links)}")
-        return camera
-
 
 class Pictures:
     """One moment. Each camera renders when it is first read, and once."""
 
-    def __init__(self, cameras: Cameras, link_poses: Array) -> None:
-        self.link_poses = link_poses  # all that another process needs to render this moment
+    def __init__(self, cameras: Cameras, find_link_poses: Callable[[], Array]) -> None:
+        self._find_link_poses = find_link_poses
         self._cameras, self._size = cameras, cameras.size
         self._chosen = {name: cameras[name] for name in cameras.names}
         self._rendered: dict[str, Picture] = {}
+
+    @cached_property
+    def link_poses(self) -> Array:
+        """(envs, links, 7): all that another process needs to render this moment."""
+        return self._find_link_poses()
 
     @property
     def images(self) -> Mapping[str, Array]:

@@ -1,7 +1,9 @@
-"""Linear algebra on many small matrices at once.
+"""Linear algebra on many small matrices at once. Every array has the batch first.
 
-Public arrays have the batch first. Most functions here take it *last*, where each element-wise
-operation runs over contiguous memory: several times faster than numpy's stacked routines.
+A small batch costs what its numpy calls cost, so it goes to numpy's stacked routines. A large one
+is laid out with the batch last *in memory*, where each element-wise operation runs over contiguous
+numbers: several times faster. The two round differently, so call these on whole batches only. For
+some of a batch's envs, `rows_of` and numpy's own routines give results that no neighbour changes.
 """
 
 from functools import cache
@@ -12,20 +14,22 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# Below this batch size the cost of each numpy call outweighs LAPACK's cost for each matrix.
-_SMALL_BATCH = 64
-_BLOCK = 512  # up to this one, the cost of each call outweighs what more calls could save
+_LARGE = 64  # envs
+_BLOCK = 512  # up to this many, the cost of each call outweighs what more calls could save
 
 # glibc gives large freed blocks back to the system, until it has freed a larger one. Without this,
 # a big batch's temporaries are paged in anew at every step, which takes as long as the arithmetic.
 np.empty(30 * 2**20, np.uint8)
 
 
-def batch_last(x: Array) -> Array:
-    moved = x.T if x.ndim == 2 else x.transpose(1, 2, 0)
-    if x.ndim == 2 or len(x) <= _BLOCK or moved.flags.c_contiguous:
-        return np.ascontiguousarray(moved, np.float32)
-    return copy_in_blocks(moved, np.empty(moved.shape, np.float32))
+def laid_out(x: Array) -> Array:
+    """As float32, and in the order in memory that suits its batch's size."""
+    if len(x) < _LARGE or x.strides[0] == x.itemsize:
+        return np.asarray(x, np.float32)
+    if x.ndim == 2:
+        return np.asfortranarray(x, np.float32)
+    moved = x.transpose(1, 2, 0)
+    return batch_first(copy_in_blocks(moved, np.empty(moved.shape, np.float32)))
 
 
 def copy_in_blocks(source: Array, result: Array) -> Array:
@@ -36,66 +40,87 @@ def copy_in_blocks(source: Array, result: Array) -> Array:
 
 
 def batch_first(x: Array) -> Array:
-    return x.T if x.ndim == 2 else x.transpose(2, 0, 1)
+    return x.transpose(2, 0, 1)
 
 
-def matvec(matrix: Array, vector: Array) -> Array:
-    """With the batch first. `np.matvec` is far slower when the batch lies last in memory."""
-    return np.einsum("bij,bj->bi", matrix, vector)
+def rows_of(x: Array, envs: Array) -> Array:
+    """Those envs' rows, in float64 and C order. A single row stands for every env."""
+    if len(x) == 1:
+        return x.astype(float, order="C").repeat(len(envs), axis=0)
+    return x[envs].astype(float, order="C")
+
+
+def envs_with(flags: Array) -> Array:
+    """The indices of the envs that have any of their flags, (batch, k), set."""
+    return np.logical_or.reduce(flags, axis=1).nonzero()[0]
 
 
 @cache
 def identity(size: int) -> Array:
-    return np.eye(size, dtype=np.float32)[..., None]
+    return np.eye(size, dtype=np.float32)[None]
 
 
-def times(matrix: Array, vector: Array) -> Array:
-    return np.einsum("ijb,jb->ib", matrix, vector)
+def matvec(matrix: Array, vector: Array) -> Array:
+    if len(vector) < _LARGE:
+        return np.matvec(matrix, vector)
+    return np.einsum("bij,bj->bi", matrix, vector)
 
 
-def transposed_times(matrix: Array, vector: Array) -> Array:
-    return np.einsum("ijb,ib->jb", matrix, vector)
+def vecmat(vector: Array, matrix: Array) -> Array:
+    if len(vector) < _LARGE:
+        return np.vecmat(vector, matrix)
+    return np.einsum("bi,bij->bj", vector, matrix)
+
+
+def vecdot(a: Array, b: Array) -> Array:
+    if len(a) < _LARGE:
+        return np.vecdot(a, b)
+    return np.einsum("bi,bi->b", a, b)
 
 
 def product(left: Array, right: Array) -> Array:
-    return np.einsum("ijb,jkb->ikb", left, right)
+    if len(left) < _LARGE:
+        return left @ right
+    result = batch_first(np.empty((left.shape[1], right.shape[2], len(left)), left.dtype))
+    return np.einsum("bij,bjk->bik", left, right, out=result)
+
+
+def times_constant(x: Array, constant: Array) -> Array:
+    """x @ constant, with one matrix for all envs."""
+    if len(x) < _LARGE:
+        return x.dot(constant)
+    if x.ndim == 2:
+        return (constant.T @ x.T).T
+    return batch_first(constant.T @ x.transpose(1, 2, 0))
 
 
 def symmetric_product(left: Array, right: Array) -> Array:
     """For a product that is known to be symmetric, so that half of it need not be computed."""
-    if left.shape[2] <= _BLOCK:
+    if len(left) <= _BLOCK:
         return product(left, right)
+    left, right = left.transpose(1, 2, 0), right.transpose(1, 2, 0)
     result = np.empty((len(left), len(left), left.shape[2]), left.dtype)
     for i, row in enumerate(left):
         result[:i, i] = np.einsum("jkb,jb->kb", right[:, : i + 1], row, out=result[i, : i + 1])[:i]
-    return result
-
-
-def gram(matrix: Array) -> Array:
-    return symmetric_product(matrix, matrix.swapaxes(0, 1))
-
-
-def diagonal(matrix: Array) -> Array:
-    """A view that can be written to."""
-    return np.einsum("iib->ib", matrix)
-
-
-def cross(a: Array, b: Array) -> Array:
-    """Cross product along the first axis."""
-    result = np.empty_like(a)
-    for i in range(3):
-        np.subtract(a[i - 2] * b[i - 1], a[i - 1] * b[i - 2], out=result[i])
-    return result
+    return batch_first(result)
 
 
 def inverse(matrix: Array) -> Array:
-    """Invert symmetric positive definite matrices, (m, m, batch). They need no pivoting."""
-    if matrix.shape[2] < _SMALL_BATCH:
-        return np.linalg.inv(matrix.T).T
-    result = np.empty_like(matrix)
+    """Of symmetric positive definite matrices, which need no pivoting."""
+    if len(matrix) < _LARGE:
+        return np.linalg.inv(matrix)
+    matrix = matrix.transpose(1, 2, 0)
+    result = np.empty(matrix.shape, matrix.dtype)
     for k in range(len(matrix)):  # from the inverse of the first k rows and columns to the next
-        solved = times(result[:k, :k], matrix[k, :k])
+        solved = np.einsum("ijb,jb->ib", result[:k, :k], matrix[k, :k])
         result[k, k] = corner = 1 / (matrix[k, k] - np.einsum("ib,ib->b", matrix[k, :k], solved))
         result[k, :k] = result[:k, k] = edge = solved * -corner
         result[:k, :k] -= edge[:, None] * solved
-    return result
+    return batch_first(result)
+
+
+def add_to_diagonal(matrix: Array, values: Array) -> None:
+    """In place. `values` is (batch, m) or (1, m)."""
+    diagonal = matrix.diagonal(0, 1, 2)
+    diagonal.flags.writeable = True
+    diagonal += values

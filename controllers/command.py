@@ -1,12 +1,15 @@
 """What comes out of a control law: a command for the joints, and what limited it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
-from motrix_workbench.controllers.arrays import Array, matvec
+from motrix_workbench.controllers.arrays import Array, laid_out, matvec
 from motrix_workbench.controllers.state import ArmLimits, ArmState
+
+_CREEP = 0.01  # rad/s. Below it, making up for dry friction fades out, so that a joint can rest.
 
 
 class Limit(IntEnum):
@@ -15,25 +18,39 @@ class Limit(IntEnum):
     JOINT_SPEED = 2
     TORQUE = 3
     SINGULARITY = 4
+    CLEARANCE = 5
+    CONTACT_FORCE = 6
+    CLOSED_LOOP = 7
+    OTHER = 8  # a constraint of the user's, which `Status.binding` names
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Status:
-    """Each array is (batch,)."""
+    """What limited a command. The first four arrays are (batch,)."""
 
-    limit: Array  # a Limit
-    joint: Array  # the joint at that limit, or -1
+    limit: Array  # the chief Limit
+    joint: Array  # the joint at that limit, or its constraint's row, or -1
     damping: Array  # λ of the least-squares solution
-    brake: Array  # the share of the motion that joint limits and singularities allow, 0 to 1
+    brake: Array  # the share of the motion that is allowed by all but speed limits, 0 to 1
+    # By a constraint's name, its rows' multipliers, (batch, size): positive where a row binds at
+    # its lower bound, negative at its upper one. Absent if it binds in no env.
+    binding: dict[str, Array] = field(default_factory=dict)
+    withheld: Array | None = None  # (batch, 6 × tools): the twist that the target must give up
 
     @classmethod
     def free(cls, batch: int, damping: float = 0.0) -> "Status":
-        codes, values = np.zeros((2, batch), np.int32), np.ones((2, batch), np.float32)
-        codes[1], values[0] = -1, damping
-        return cls(codes[0], codes[1], values[0], values[1])
+        """Of a command that nothing limited."""
+        limit, joint, dampings, brake = _free(batch, damping)
+        return cls(limit.copy(), joint.copy(), dampings.copy(), brake.copy())
 
     def report(self, envs: Array, limit: Limit, joint: Array | int = -1) -> None:
         self.limit[envs], self.joint[envs] = limit, joint
+
+
+@lru_cache(maxsize=16)
+def _free(batch: int, damping: float) -> tuple[Array, ...]:
+    codes = (np.full(batch, code, np.int32) for code in (Limit.NONE, -1))
+    return *codes, *(np.full(batch, value, np.float32) for value in (damping, 1))
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -82,14 +99,26 @@ class JointCommand:
         return (feedforward + scale * feedback).clip(-self.limit, self.limit)
 
 
+def friction_torque(limits: ArmLimits, velocity: Array) -> Array:
+    """What the joints lose to friction at this velocity, (batch, n)."""
+    torque = limits.friction * velocity
+    if limits.dry_friction is None:
+        return torque
+    return torque + limits.dry_friction * np.tanh(velocity / _CREEP)
+
+
 def velocity_servo(
-    state: ArmState, limits: ArmLimits, velocity: Array, bandwidth: float, status: Status
+    state: ArmState, limits: ArmLimits, velocity: Array, bandwidth: float | Array, status: Status
 ) -> JointCommand:
-    """Track a joint velocity: τ = bias + M bandwidth (velocity − q̇). It fits any arm's inertia."""
+    """Track a joint velocity: τ = bias + friction + M bandwidth (velocity − q̇).
+
+    It fits any arm's inertia. `velocity` is (batch, n), and `bandwidth`, in 1/s, a number or
+    (batch,).
+    """
     return JointCommand(
         velocity=velocity,
-        damping=bandwidth * state.inertia,
-        feedforward=state.bias + limits.friction * velocity,
+        damping=np.asarray(bandwidth, np.float32).reshape(-1, 1, 1) * laid_out(state.inertia),
+        feedforward=state.bias + friction_torque(limits, velocity),
         limit=limits.torque,
         status=status,
     )

@@ -4,25 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from motrix_workbench.controllers import jacobians
 from motrix_workbench.controllers.arrays import (
     Array,
-    batch_first,
-    batch_last,
-    diagonal,
+    add_to_diagonal,
     inverse,
+    laid_out,
+    matvec,
     product,
     symmetric_product,
-    times,
+    vecmat,
 )
-from motrix_workbench.controllers.command import JointCommand
+from motrix_workbench.controllers.command import JointCommand, friction_torque
 from motrix_workbench.controllers.rotations import pose_error
-from motrix_workbench.controllers.singularity import jacobian_rate
 from motrix_workbench.controllers.solver import Solver
 from motrix_workbench.controllers.state import ArmLimits, ArmState, Target
-from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.controllers.tunable import Derived, per_env, tunable
 
 _MIN_DAMPING = 5.0  # 1/s: an axis without stiffness still comes to rest
-_REGULARISE = 1 + np.float32(1e-4)  # bounds Λ at a singularity, whatever the arm's size
+_REGULARISE = 1e-4  # bounds Λ at a singularity, whatever the arm's size
 
 
 @dataclass(kw_only=True)
@@ -40,13 +40,29 @@ class OscSettings:
     )
 
 
+class _Gains:
+    """For each axis of each tool, in a row for each env or one row for all."""
+
+    def __init__(
+        self, settings: OscSettings, stiffness: Array, tools: int, dt: float, servo_dt: float
+    ):
+        kp = np.tile(stiffness, tools)
+        kd = 2 * per_env(settings.damping_ratio) * np.sqrt(kp)
+        self.kd = laid_out(kd.clip(_MIN_DAMPING, 1 / servo_dt))
+        self.pose_gain = laid_out(np.minimum(kp / self.kd, 1 / dt))
+        self.kn = np.minimum(per_env(settings.null_damping), 1 / servo_dt)
+        self.forced = np.tile(per_env(*settings.force_axes), tools)
+        self.any_forced = bool(self.forced.any())
+        self.wrench = np.tile(per_env(*settings.wrench), tools)
+
+
 class OperationalSpaceControl:
     """τ = Jᵀ Λ (kp e + kd ė − J̇ q̇) + (M − Jᵀ Λ J) kn (q̇ᵣ − q̇) + Jᵀ wrench + bias.
 
     Λ = (J M⁻¹ Jᵀ)⁻¹ is the task-space inertia, and the second term is the dynamically consistent
     null space. The first bracket is written kd (v − J q̇), and v passes through the least-squares
     solver to give q̇ᵣ. In free motion J q̇ᵣ = v and nothing changes; at a joint's limit or a
-    singularity the arm does what is feasible. Periods are as for `DifferentialIk`.
+    singularity the arm does what is feasible. The arguments are as for `DifferentialIk`.
     """
 
     def __init__(
@@ -60,44 +76,48 @@ class OperationalSpaceControl:
         self.settings = settings or OscSettings()
         self.solver = solver or Solver(limits, dt)
         self._limits, self._dt, self._servo_dt = limits, dt, servo_dt
+        self._gains: Derived[OscSettings, _Gains] = Derived(
+            lambda settings: self._derive(per_env(*settings.stiffness))
+        )
 
     def __call__(
         self, state: ArmState, target: Target, stiffness: Array | None = None
     ) -> JointCommand:
-        """`stiffness`, (batch, 6), replaces the setting for this step."""
-        settings = self.settings
-        kp = np.array(settings.stiffness if stiffness is None else stiffness, np.float32, ndmin=2)
-        kd = (2 * settings.damping_ratio * np.sqrt(kp)).clip(_MIN_DAMPING, 1 / self._servo_dt)
-        kn = min(settings.null_damping, 1 / self._servo_dt)
-        forced = np.array(settings.force_axes)
-        J, M, joint_vel = map(batch_last, (state.jacobian, state.inertia, state.joint_vel))
+        """`stiffness`, (batch, 6) in 1/s², replaces the setting for this step."""
+        if stiffness is None:
+            gains = self._gains(self.settings)
+        else:
+            gains = self._derive(np.array(stiffness, np.float32, ndmin=2))
+        J, M = laid_out(state.jacobian), laid_out(state.inertia)
 
         # The error is held for a whole step, so take it where it will be half way through.
         error = pose_error(target.pos, target.quat_xyzw, state.ee_pos, state.ee_quat_xyzw)
-        error += self._dt / 2 * (target.twist - state.ee_twist)
-        drift = times(jacobian_rate(J, joint_vel), joint_vel).T
-        twist = target.twist + np.minimum(kp / kd, 1 / self._dt) * error - drift / kd
-        velocity, status = self.solver.solve(
-            state.joint_pos, state.jacobian, twist * ~forced, target.posture
-        )
+        ahead = laid_out(target.twist)
+        error += self._dt / 2 * (ahead - state.ee_twist)
+        drift = jacobians.drift(J, laid_out(state.joint_vel))
+        twist = ahead + gains.pose_gain * error - drift / gains.kd
+        if gains.any_forced:
+            twist *= 1 - gains.forced
+        velocity, status = self.solver.solve(state.joint_pos, J, twist, target.posture)
 
-        Jt = J.swapaxes(0, 1)
-        mobility = symmetric_product(J, product(inverse(M), Jt))
-        diagonal(mobility)[:] = diagonal(mobility) * _REGULARISE + 1e-6
+        mobility = symmetric_product(J, product(inverse(M), J.mT))
+        add_to_diagonal(mobility, _REGULARISE * mobility.diagonal(0, 1, 2) + 1e-6)
         task_inertia = inverse(mobility)
-        damping = product(Jt, product(task_inertia, (kd.T - kn)[:, None] * J))
-        damping += kn * M
+        damping = product(J.mT, product(task_inertia, (gains.kd - gains.kn)[..., None] * J))
+        damping += gains.kn[..., None] * M
 
-        feedforward = state.bias + self._limits.friction * velocity
-        if forced.any():
+        feedforward = state.bias + friction_torque(self._limits, velocity)
+        if gains.any_forced:
             # Λ couples the axes, and what the others' errors would add here is taken off.
-            demand = kd * ~forced * (np.matvec(state.jacobian, velocity) - state.ee_twist)
-            coupled = np.matvec(batch_first(task_inertia), demand)
-            feedforward += np.vecmat(forced * (settings.wrench - coupled), state.jacobian)
+            demand = gains.kd * (1 - gains.forced) * (matvec(J, velocity) - state.ee_twist)
+            feedforward += vecmat(gains.forced * (gains.wrench - matvec(task_inertia, demand)), J)
         return JointCommand(
             velocity=velocity,
-            damping=batch_first(damping),
+            damping=damping,
             feedforward=feedforward,
             limit=self._limits.torque,
             status=status,
         )
+
+    def _derive(self, stiffness: Array) -> _Gains:
+        return _Gains(self.settings, stiffness, self._limits.tools, self._dt, self._servo_dt)

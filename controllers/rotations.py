@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.controllers.arrays import Array, matvec, times_constant, vecdot
 
 IDENTITY_XYZW = np.array([0, 0, 0, 1], np.float32)
 
@@ -10,6 +10,11 @@ _CONJUGATE = np.array([-1, -1, -1, 1], np.float32)
 # a ⊗ b = L(a) b, where L(a) = a[_LEFT_INDEX] * _LEFT_SIGN
 _LEFT_INDEX = np.array([[3, 2, 1, 0], [2, 3, 0, 1], [1, 0, 3, 2], [0, 1, 2, 3]])
 _LEFT_SIGN = np.array([[1, -1, 1, 1], [1, 1, -1, 1], [-1, 1, 1, 1], [-1, -1, -1, 1]], np.float32)
+# a ⊗ conjugate(b) = U(b) a, where U(b) is b @ _UNDO as a 4 by 4 matrix
+_UNDO = np.einsum(
+    "ij,ijk,j->jik", _LEFT_SIGN, np.eye(4, dtype=np.float32)[_LEFT_INDEX], _CONJUGATE
+).reshape(4, 16)
+_TINY = np.array(1e-12, np.float32)
 
 
 def norm(x: Array) -> Array:
@@ -65,10 +70,26 @@ def integrate(quat: Array, rotvec: Array) -> Array:
 
 
 def pose_error(to_pos: Array, to_xyzw: Array, from_pos: Array, from_xyzw: Array) -> Array:
-    """The world-frame twist, linear then angular, that leads from one pose to the other in 1 s."""
-    # With the batch last in memory, numpy's inner loops run over it and not over three numbers.
-    turn = to_rotvec(multiply(np.asfortranarray(to_xyzw), conjugate(np.asfortranarray(from_xyzw))))
-    return np.concatenate([np.subtract(to_pos, from_pos, order="F"), turn], axis=-1)
+    """The world-frame twist, linear then angular, that leads from one pose to the other in 1 s.
+
+    Several tools may lie side by side: (batch, 3 × tools) and (batch, 4 × tools) give
+    (batch, 6 × tools).
+    """
+    if to_pos.shape[-1] > 3:
+        poses = (to_pos, to_xyzw, from_pos, from_xyzw)
+        apart = (x.reshape(len(x), to_pos.shape[-1] // 3, -1) for x in poses)
+        return pose_error(*apart).reshape(len(to_pos), -1)
+    if to_xyzw.ndim != 2 or to_xyzw.shape != from_xyzw.shape:
+        turn = to_rotvec(multiply(to_xyzw, conjugate(from_xyzw)))
+        return np.concatenate([to_pos - from_pos, turn], axis=-1)
+    # The same for a plain batch, as every control step has it, in half of the time.
+    undo = times_constant(from_xyzw, _UNDO).reshape(-1, 4, 4)
+    relative = matvec(undo, np.asfortranarray(to_xyzw))
+    axis, w = relative[:, :3], relative[:, 3]
+    sine = np.sqrt(vecdot(axis, axis)) + _TINY
+    half = np.copysign(np.arctan2(sine, np.abs(w)) / sine, w)
+    turn = axis * (half + half)[:, None]
+    return np.concatenate([np.subtract(to_pos, from_pos, order="F"), turn], axis=1)
 
 
 def twist_in_frame(frame_xyzw: Array, twist: Array) -> Array:

@@ -1,4 +1,8 @@
-"""What goes into a control law. Arrays have the batch first; n is the number of joints."""
+"""What goes into a control law. Arrays have the batch first; n is the number of joints.
+
+Where joints carry several tools, the tools' numbers lie side by side: `ee_pos` is then
+(batch, 3 × tools), the Jacobian (batch, 6 × tools, n), and so on.
+"""
 
 from dataclasses import dataclass
 
@@ -16,6 +20,7 @@ class ArmLimits:
     friction: Array  # passive viscous friction, which `bias` leaves out
     dry_friction: Array | None = None  # the torque that a joint needs to move at all
     reach: float = 1.0  # m; makes a metre comparable with a radian
+    tools: int = 1
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -38,3 +43,5 @@ class Target:
     quat_xyzw: Array  # (batch, 4)
     twist: Array  # (batch, 6): the target's own velocity, which is the feed-forward
     posture: Array  # (batch, n): where spare joints should rest
+    # (batch, n): how far the joints were from the posture when the target last moved
+    posture_lag: Array | None = None

@@ -5,7 +5,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from motrix_workbench.controllers import arrays, rotations, singularity
+from motrix_workbench.controllers import arrays, jacobians, rotations
 from motrix_workbench.envs import make
 
 
@@ -42,26 +42,25 @@ def test_body_velocity():
 
 @pytest.mark.parametrize("batch", [1, 300, 1100])
 def test_inverse(batch):
-    root = np.random.default_rng(batch).normal(size=(6, 9, batch)).astype(np.float32)
-    product = arrays.product(arrays.gram(root), arrays.inverse(arrays.gram(root)))
-    np.testing.assert_allclose(
-        product, np.broadcast_to(arrays.identity(6), product.shape), atol=1e-3
-    )
+    root = arrays.laid_out(np.random.default_rng(batch).normal(size=(batch, 6, 9)))
+    gram = arrays.symmetric_product(root, root.mT)
+    np.testing.assert_allclose(gram, root @ root.mT, atol=1e-4)
+    np.testing.assert_allclose(arrays.product(gram, arrays.inverse(gram)) - np.eye(6), 0, atol=1e-3)
 
 
-def test_jacobian_and_clearance_rates_agree_with_finite_differences():
+@pytest.mark.parametrize("batch", [20, 100])
+def test_the_jacobians_change_agrees_with_finite_differences(batch):
     env, rng, step = make("sandbox"), np.random.default_rng(5), 2e-3
-    q = env.arms[0].home.joint_pos + rng.uniform(-0.5, 0.5, (50, 7))
-    velocity = rng.normal(size=(50, 7))
+    q = env.arms[0].home.joint_pos + rng.uniform(-0.5, 0.5, (batch, 7))
+    velocity, weights = rng.normal(size=(batch, 7)), rng.normal(size=(batch, 6, 7))
     before, now, after = (
-        arrays.batch_last(env.kinematics.tool(env.arms[0].chain, q + t * velocity)[1])
-        for t in (-step, 0, step)
+        env.kinematics.tool(env.arms[0].chain, q + t * velocity)[1] for t in (-step, 0, step)
     )
-    rate = singularity.jacobian_rate(now, velocity.T)
-    np.testing.assert_allclose(rate, (after - before) / (2 * step), atol=2e-3)
-    low, high = (singularity.clearance(arrays.inverse(arrays.gram(j))) for j in (before, after))
-    found = singularity.clearance_rate(arrays.inverse(arrays.gram(now)), now, rate)
-    np.testing.assert_allclose(found, (high - low) / (2 * step), atol=2e-3)
+    rate = (after - before) / (2 * step)
+    drift = jacobians.drift(now, arrays.laid_out(velocity))
+    np.testing.assert_allclose(drift, np.matvec(rate, velocity), atol=5e-3)
+    found = np.vecdot(jacobians.gradient(now, weights), velocity)
+    np.testing.assert_allclose(found, (weights * rate).sum(axis=(1, 2)), atol=5e-3)
 
 
 def test_controllers_import_numpy_alone():

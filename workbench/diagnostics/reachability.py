@@ -7,7 +7,7 @@ import numpy as np
 
 from motrix_workbench.controllers import Solver, SolverSettings, rotations
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.solver import firm_rows
+from motrix_workbench.controllers.problem import firm_rows
 from motrix_workbench.controllers.tunable import tunable
 from motrix_workbench.diagnostics.views import Reachability
 from motrix_workbench.envs import Env

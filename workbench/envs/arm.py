@@ -12,7 +12,7 @@ from motrix_workbench.controllers import (
     rotations,
 )
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.solver import default_weights, firm_rows
+from motrix_workbench.controllers.problem import default_weights, firm_rows
 from motrix_workbench.envs import spaces
 from motrix_workbench.envs.memory import Memory
 from motrix_workbench.envs.spaces import Term

@@ -4,7 +4,7 @@ import numpy as np
 
 from motrix_workbench.controllers import Solver, SolverSettings, rotations
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.solver import default_weights
+from motrix_workbench.controllers.problem import default_weights
 from motrix_workbench.envs.rig import Rig
 
 _DIRECTIONS, _STEPS, _DT = 96, 16, 0.05

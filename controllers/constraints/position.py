@@ -1,0 +1,28 @@
+import numpy as np
+
+from motrix_workbench.controllers.command import Limit
+from motrix_workbench.controllers.constraints.base import Constraint, Rows
+from motrix_workbench.controllers.problem import Problem
+from motrix_workbench.controllers.state import ArmLimits
+from motrix_workbench.controllers.tunable import per_env
+
+_MARGIN = 0.01  # of a joint's range, left unused at each end
+_ZERO = np.zeros((), np.float32)
+
+
+class JointPosition(Constraint):
+    """A joint nears the end of its range ever more slowly, and stops just short of it."""
+
+    name, limit, on_joints = "position", Limit.JOINT_POSITION, True
+
+    def __init__(self, limits: ArmLimits):
+        margin = _MARGIN * np.minimum(limits.upper - limits.lower, 2.0)
+        self.size = len(margin)
+        self._lower, self._upper = per_env(*limits.lower + margin), per_env(*limits.upper - margin)
+
+    def rows(self, problem: Problem) -> Rows:
+        joint_pos, approach = problem.joint_pos, np.array(problem.approach, np.float32)
+        return Rows(
+            low=np.minimum(approach * (self._lower - joint_pos), _ZERO),
+            high=np.maximum(approach * (self._upper - joint_pos), _ZERO),
+        )

@@ -1,0 +1,81 @@
+"""How a motion that breaks a constraint yields: the nearest allowed one, and what it gives up.
+
+"Nearest" counts three ways to yield: leaving the tool's path, moving spare joints, and slowing a
+tool down. Their prices decide whether a tool slides along a constraint or stops at it.
+"""
+
+import numpy as np
+
+from motrix_workbench.controllers import qp
+from motrix_workbench.controllers.arrays import Array, identity, rows_of
+from motrix_workbench.controllers.command import Limit, Status
+from motrix_workbench.controllers.constraints.stack import Stack
+from motrix_workbench.controllers.problem import Problem
+
+# How readily a motion yields in each way, where leaving the tool's path counts 1.
+_DODGE = 15.0  # spare joints, before the tool slides along an obstacle
+_SLOW = 500.0
+_SPARE = 600.0  # much more, and they would shake where they can hardly help
+_TAKE_OVER = 5500.0  # spare joints that can help well
+_GOOD_LEVERAGE = 0.3  # the share of a correction that lies in the null space
+
+
+def constrain(problem: Problem, stack: Stack, status: Status) -> Array:
+    """The allowed joint velocities of the stack's envs. What binds goes into the status."""
+    envs, gains = stack.envs, problem.gains
+    wanted = rows_of(problem.wanted, envs)
+    J = rows_of(problem.jacobian, envs) * rows_of(gains.firm_scale, envs)[..., None]
+    stray = J.mT @ rows_of(problem.firm_inverse, envs)  # the joints' motion for each tool axis
+    spare = identity(wanted.shape[1]) - stray @ J
+
+    # The joints could never make more than this, and a far point costs rounds and accuracy.
+    velocity = wanted / np.maximum(_length(wanted) / gains.top_speed, 1)
+    sliding = np.zeros_like(stack.low)
+    if np.count_nonzero(slides := stack.slides):
+        give = np.concatenate([stray, _DODGE * spare], axis=2)
+        rows = (x.compress(slides, axis=1) for x in (stack.matrix, stack.low, stack.high))
+        velocity, sliding[:, slides] = qp.nearest(velocity, give, *rows)
+
+    twists = np.matvec(J, velocity) * (_SLOW / _length(velocity))
+    slow = stray @ (twists[..., None] * gains.by_tool)
+    # Joints that serve an axis which yields are not really spare.
+    take_over = _take_over(stack, velocity, spare) * rows_of(gains.every_axis_firm, envs)
+    give = np.concatenate([stray, _SPARE * spare, slow, take_over[..., None]], axis=2)
+    velocity, force = qp.nearest(velocity, give, stack.matrix, stack.low, stack.high)
+    joints = slice(velocity.shape[1])
+    velocity = np.minimum(np.maximum(velocity, stack.low[:, joints]), stack.high[:, joints])
+
+    stack.report(np.where(force, force, sliding), status)
+    _withhold(problem, envs, J, wanted, velocity, status)
+    return velocity
+
+
+def _length(x: Array) -> Array:
+    return np.sqrt(np.vecdot(x, x) + 1e-12)[:, None]
+
+
+def _take_over(stack: Stack, velocity: Array, spare: Array) -> Array:
+    """The spare motion that best relieves the broken rows, the longer the better it does."""
+    values = np.matvec(stack.matrix, velocity)
+    push = np.vecmat(np.minimum(np.maximum(values, stack.low), stack.high) - values, stack.matrix)
+    relief = np.matvec(spare, push) / _length(push)
+    leverage = np.minimum(np.vecdot(relief, relief) / _GOOD_LEVERAGE, 1)
+    return relief * (_TAKE_OVER / _GOOD_LEVERAGE**0.5 * leverage**1.5)[:, None]
+
+
+def _withhold(
+    problem: Problem, envs: Array, J: Array, wanted: Array, velocity: Array, status: Status
+) -> None:
+    """What is only too fast is made up for later. What is in the way is given up."""
+    limit = status.limit[envs]
+    blocked = (limit != Limit.NONE.value) & (limit != Limit.JOINT_SPEED.value)
+    if not np.count_nonzero(blocked):
+        return
+    asked, lost = np.matvec(J, wanted), np.matvec(J, wanted - velocity) * blocked[:, None]
+    by_tool = problem.gains.by_tool
+    share = np.sqrt(np.vecmat(lost**2, by_tool) / np.vecmat(asked**2 + 1e-9, by_tool))
+    status.brake[envs] = np.maximum(1 - share.max(axis=1), 0)
+    # A small share is made up for too, by the error that it leaves.
+    lasting = ((share - 0.2) / 0.3).clip(0, 1).repeat(6, axis=1)
+    status.withheld = np.zeros_like(problem.twist)
+    status.withheld[envs] = lasting * lost / (rows_of(problem.gains.scale, envs) + 1e-12)

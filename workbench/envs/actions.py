@@ -27,7 +27,7 @@ from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.envs.drives import Drive, Servos, TorqueDrive
 from motrix_workbench.envs.spaces import QUAT, TWIST, TWIST_UNITS, XYZ, ActionSpace
 from motrix_workbench.errors import InputError
-from motrix_workbench.settings import as_column
+from motrix_workbench.settings import any_of, as_column, as_columns
 
 MAX_SPEED, MAX_SPIN = 1.0, 3.0  # m/s and rad/s, on each axis
 GRIP_RATE = 2.5  # strokes a second
@@ -222,13 +222,13 @@ class OscTerm(TaskSpaceTerm):
         return self.osc(state, target)
 
     def process(self, actions: Array) -> None:
-        if any(forced := self.osc.settings.force_axes):
+        if any_of(*(forced := self.osc.settings.force_axes)):
             # Along a force axis the target follows the tool, so that nothing jumps afterwards.
             state, target = self.arm.state, self.arm.target
             lag = rotations.pose_error(
                 state.ee_pos, state.ee_quat_xyzw, target.pos, target.quat_xyzw
             )
-            self.arm.target = moved(target, lag * np.array(forced))
+            self.arm.target = moved(target, lag * as_columns(forced))
         super().process(actions)
 
 

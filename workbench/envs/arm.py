@@ -66,6 +66,7 @@ class ArmHandle:
             "target_quat_xyzw": home.ee_quat_xyzw[0],
             "target_twist": np.zeros(6),
             "posture": home.joint_pos[0],
+            "posture_lag": np.zeros(len(self.spec.joints)),
             "grip_target": self.opening(sim.scene.home_pos[None])[0].clip(0, 1),
             "joint_command": home.joint_pos[0],
             "joint_torque": np.zeros(len(self.spec.joints)),
@@ -98,12 +99,15 @@ class ArmHandle:
             quat_xyzw=self["target_quat_xyzw"],
             twist=self["target_twist"],
             posture=self["posture"],
+            posture_lag=self["posture_lag"],
         )
 
     @target.setter
     def target(self, target: Target) -> None:
         self["target_pos"], self["target_quat_xyzw"] = target.pos, target.quat_xyzw
         self["target_twist"], self["posture"] = target.twist, target.posture
+        if target.posture_lag is not None:
+            self["posture_lag"] = target.posture_lag
 
     def anchor(self, chosen: Array | None = None) -> None:
         """Put the target where the controller sees the tool, in all envs or in those of a mask."""

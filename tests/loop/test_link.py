@@ -46,10 +46,14 @@ class Builds(Spins):
 
 class Keeps(Spins):
     def act(self, obs):
-        ctypes.PyDLL(None).sleep(1000)  # keeps
+        mutex, lock = ctypes.create_string_buffer(64), ctypes.PyDLL(None).pthread_mutex_lock
+        lock(mutex), lock(mutex)  # keeps
 
 class Crashes(Spins):
+    steps = 0
     def act(self, obs):
+        self.steps += 1
+        if self.steps < 25: return np.zeros((1, 7))
         ctypes.string_at(0)  # crashes
 
 class Law(IkTerm):
@@ -203,7 +207,7 @@ def test_a_hang_is_named_and_the_run_goes_on(linked):
     assert link.latest.run == 1 and link.frame.timeline[0] == 0
 
 
-@pytest.mark.skipif(not psutil.POSIX, reason="calls the C library")
+@pytest.mark.skipif(not psutil.LINUX, reason="calls the C library")
 def test_a_crash_or_a_hang_in_compiled_code_is_named_and_can_be_restarted(linked):
     link = linked(decider=["teleop", "mine.py:Crashes", "mine.py:Keeps"], record=Path("a.mcap"))
     link.send(c.Set("ik.gain", 7.0))

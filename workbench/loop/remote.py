@@ -16,7 +16,7 @@ from motrix_workbench.errors import WorkbenchError
 from motrix_workbench.loop.frames import Frame, Layout
 from motrix_workbench.loop.history import History
 from motrix_workbench.loop.process import UNCHANGED, Built, Opener, Order, Stuck, log_path, serve
-from motrix_workbench.loop.watchdog import STUCK_AFTER, place_in_trace
+from motrix_workbench.loop.watchdog import STUCK_AFTER, ask_for_trace, place_in_trace
 from motrix_workbench.recording.moment import Event
 from motrix_workbench.settings import Value
 
@@ -95,12 +95,14 @@ class Remote:
 
     def _receive(self) -> None:
         with suppress(EOFError, OSError):
-            while True:
+            while not self.error:
                 # The watchdog speaks ten times a second, unless the whole process is held up.
-                if self._connection.poll(STUCK_AFTER):
-                    self._take(self._connection.recv())
-                elif self.latest:
-                    self._take(Stuck(place_in_trace(self._traces.read_text()) or "an unknown line"))
+                if not self._connection.poll(STUCK_AFTER) and self.latest and self.process.pid:
+                    ask_for_trace(self.process.pid)
+                    if not self._connection.poll(0.2):
+                        place = place_in_trace(self._traces.read_text())
+                        self._take(Stuck(place or "an unknown line"))
+                self._take(self._connection.recv())
         self.process.join(2)
         self.process.kill()
         self.process.join()

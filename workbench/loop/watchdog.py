@@ -26,18 +26,20 @@ _IMPORTERS_AND_COMPILERS = ("importlib.", "numba.", "jax._src.pjit", "torch._dyn
 class Watchdog:
     """Watches the main thread, which must make it. `tell` gets where that is stuck, or "".
 
-    Python cannot speak after a crash, or while compiled code keeps the GIL. The stack is then
-    written to `traces`, for `place_in_trace` to read in another process.
+    Python cannot speak after a crash, or while compiled code keeps the GIL. A crash, or
+    `ask_for_trace`, writes the stack to `traces`, for `place_in_trace` to read in another process.
     """
 
     def __init__(self, tell: Callable[[str], None], traces: IO[str]):
         self.hang: Hang | None = None  # the last one raised
-        self._tell, self._traces = tell, traces
+        self._tell = tell
         self._patience: float | None = None
         self._since_tick = self._in_call = 0.0
         self._call: FrameType | None = None  # the outermost of users' code
         self._main = threading.get_ident()
         faulthandler.enable(traces, all_threads=False)
+        if sys.platform != "win32":
+            faulthandler.register(signal.SIGUSR1, traces, all_threads=False)
         signal.signal(signal.SIGINT, self._interrupt)
         threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
 
@@ -47,7 +49,6 @@ class Watchdog:
 
     def _watch(self) -> None:
         while True:
-            faulthandler.dump_traceback_later(STUCK_AFTER - 2 * _PERIOD, file=self._traces)
             started = time.monotonic()
             time.sleep(_PERIOD)
             self._look(min(time.monotonic() - started, 3 * _PERIOD))  # the machine may have slept
@@ -93,8 +94,13 @@ def place(frames: list[FrameType]) -> str:
     return _likeliest([(frame.f_code.co_filename, frame.f_lineno) for frame in frames])
 
 
+def ask_for_trace(pid: int) -> None:
+    if sys.platform != "win32":
+        os.kill(pid, signal.SIGUSR1)
+
+
 def place_in_trace(text: str) -> str:
-    """From the last stack that `faulthandler` wrote, which is the main thread's."""
+    """From the last stack that `faulthandler` wrote."""
     last = text.rpartition("(most recent call first)")[2]
     return _likeliest(re.findall(r'File "(.*)", line (\d+)', last))
 

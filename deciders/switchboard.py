@@ -42,7 +42,7 @@ class LooksAhead(Protocol):
 
 
 class Switchboard:
-    """The loop's `Driver`. `make` runs on other threads, while the old decider goes on."""
+    """The loop's `Deciders`. `make` runs on other threads, while the old decider goes on."""
 
     def __init__(
         self,

@@ -117,7 +117,7 @@ class Bench:
     def __init__(self, local_pads=list, **options):
         self.session = open_session(described(**options), local_pads)
         self.env, self.events, self.wall = self.session.env, [], 0.0
-        self.session.driver.person.clock = lambda: self.wall
+        self.session.deciders.person.clock = lambda: self.wall
         self.frame = self._kept(self.session.frame())
 
     def run(self, seconds=0.02, *repeated):

@@ -85,12 +85,12 @@ def open_session(
     pad = {k: v for path in run.config for k, v in presets.load(path).pad.items()}
     teleop = Teleop(env, settings.add("teleop", TeleopSettings()), pad, local_pads)
     make = partial(make_decider, env=env, lockstep=False, mpc=settings.add("mpc", MpcSettings()))
-    driver = Switchboard(env, teleop, events, make, run.decider)
+    deciders = Switchboard(env, teleop, events, make, run.decider)
     controllers = [*env.controllers, *run.controller, *plugins.installed("controller")]
     jacobian = JacobianFile(run.check_jacobian) if run.check_jacobian else None
     session = Session(
         env,
-        driver,
+        deciders,
         events,
         settings,
         controllers=list(dict.fromkeys(controllers)),
@@ -99,9 +99,9 @@ def open_session(
     if not run.follows:
         configure(run, env, settings)
     session.run.configure({})
-    default = "hold" if "teleop" in driver.unavailable else "teleop"
-    driver.start_with(run.decider[0] if run.decider and not run.follows else default)
-    session.run.decider = driver.name
+    default = "hold" if "teleop" in deciders.unavailable else "teleop"
+    deciders.start_with(run.decider[0] if run.decider and not run.follows else default)
+    session.run.decider = deciders.name
     if recording:
         session.controls.replay(recording)
     if run.record:

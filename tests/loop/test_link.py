@@ -64,7 +64,6 @@ class Job(TASKS["reach"]):
     @reward(1.0)
     def slow(self, obs):
         if os.path.exists("hang"):
-            os.remove("hang")
             time.sleep(1000)  # job
         return np.zeros(len(obs["ee_pos"]))
 
@@ -182,9 +181,10 @@ def test_saved_files_reload_and_a_broken_one_leaves_the_run(linked):
 
 def test_a_hang_is_named_and_the_run_goes_on(linked):
     deciders = ["teleop", *(f"mine.py:{name}" for name in ("Spins", "Sleeps", "Reads", "Builds"))]
+    Path("path.csv").write_text("time,x,y,z\n100,0.4,0,0.3")
     link = linked(
         env="mine.py:Job",
-        decider=deciders,
+        decider=[*deciders, "path.csv"],
         controller=["ik", "mine.py:Law"],
         check_jacobian="mine.py:jacobian",
     )
@@ -200,11 +200,17 @@ def test_a_hang_is_named_and_the_run_goes_on(linked):
     link.send(c.SetController("mine.py:Law"))
     until(lambda: told(link, line("law")) and link.frame.controller == "ik")
 
-    Path("hang").touch()
-    until(lambda: told(link, line("job")) and link.frame.paused)
-    link.send(c.Pause(False))
+    link.send(c.Watch("test", frozenset({"check"})))
+    until(lambda: told(link, line("jacobian")))
     teleop_works(link)
-    assert link.latest.run == 1 and link.frame.timeline[0] == 0
+
+    link.send(c.Record(True))
+    link.send(c.SetDecider("path.csv"))
+    until(lambda: link.frame.decider == "path.csv")
+    Path("hang").touch()
+    until(lambda: line("job") in link.frame.warning and link.frame.decider == "hold")
+    teleop_works(link)
+    assert link.latest.run == 1 and link.frame.timeline[0] == 0 and not link.frame.recording
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="calls the C library")

@@ -11,7 +11,7 @@ from motrix_workbench.diagnostics.inspector import Inspector
 from motrix_workbench.diagnostics.reason import Explainer
 from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.loop import commands as c
-from motrix_workbench.loop.driver import Driver
+from motrix_workbench.loop.deciders import Deciders
 from motrix_workbench.loop.frames import Mode
 from motrix_workbench.loop.modes import refusal
 from motrix_workbench.loop.recordings import Recordings
@@ -36,7 +36,7 @@ class Controls:
     def __init__(
         self,
         run: Run,
-        driver: Driver,
+        deciders: Deciders,
         settings: Settings,
         inspector: Inspector,
         controllers: Sequence[str],
@@ -46,7 +46,7 @@ class Controls:
         self.touched = -np.inf  # when a person last had a hand in this episode
         self.recordings, self.tuning = Recordings(run), Tuning(run, settings)
         self.explainer = Explainer(run.env)
-        self._run, self._env, self._events, self._driver = run, run.env, run.events, driver
+        self._run, self._env, self._events, self._deciders = run, run.env, run.events, deciders
         self._settings, self._inspector, self._controllers = settings, inspector, controllers
         self._shove: ShoveSettings = settings.add("shove", ShoveSettings())
         self._drags: dict[tuple[str, int], bool] = {}  # held, by source and arm: does it count?
@@ -59,7 +59,7 @@ class Controls:
 
     def obey(self, command: c.Command) -> None:
         """Raises, and changes nothing, if the command cannot be obeyed."""
-        driver, recordings = self._driver, self.recordings
+        deciders, recordings = self._deciders, self.recordings
         c.validate(command, len(self._env.arms))
         if reason := refusal(command, self.mode, recordings.path is not None):
             raise InputError(reason)
@@ -76,7 +76,7 @@ class Controls:
                 self._set(name, value)
             case c.SavePreset():
                 path = presets.save(
-                    self._settings, driver.person.pad_bindings, self._run.env.controller
+                    self._settings, deciders.person.pad_bindings, self._run.env.controller
                 )
                 self._events.add("info", f"Saved the preset: --config {path}")
             case c.SetController(name):
@@ -85,8 +85,8 @@ class Controls:
                     name or _after(self._env.controller, swappable or self._controllers)
                 )
             case c.SetDecider(name):
-                usable = [other for other in driver.names if other not in driver.unavailable]
-                driver.select(name or _after(driver.loading or driver.name, usable))
+                usable = [other for other in deciders.names if other not in deciders.unavailable]
+                deciders.select(name or _after(deciders.loading or deciders.name, usable))
                 self._switched("decider")
             case c.Watch(panel, topics):
                 self._inspector.watch(panel, topics)
@@ -110,7 +110,7 @@ class Controls:
             case c.Record(on):
                 recordings.switch(on)
             case c.EndEpisode(outcome):
-                recordings.mark(outcome, driver.automatic)
+                recordings.mark(outcome, deciders.automatic)
                 self.reset()
             case c.Input():
                 self._input(command)
@@ -185,7 +185,7 @@ class Controls:
     def _jumped(self) -> None:
         """The env is in another state, and what was under way no longer applies."""
         self.tuning.cancel()
-        self._driver.restart()
+        self._deciders.restart()
         self.explainer.restart()
         self._run.reason = None
         self._drags = dict.fromkeys(self._drags, False)
@@ -225,9 +225,9 @@ class Controls:
             case c.MoveJoint():
                 if self._env.action_space.kind != "joint":
                     self.set_controller("joint")
-                if self._driver.name != "teleop":
-                    self._driver.select("teleop")
-        self._driver.person.handle(command)
+                if self._deciders.name != "teleop":
+                    self._deciders.select("teleop")
+        self._deciders.person.handle(command)
 
     def _edit_env(self, command: c.MoveGoal | c.Swivel | c.Shove) -> None:
         env = self._env

@@ -21,7 +21,7 @@ from motrix_workbench import plugins
 from motrix_workbench.description import RunDescription
 from motrix_workbench.diagnostics.views import Views
 from motrix_workbench.errors import Hang, WorkbenchError
-from motrix_workbench.loop.commands import Command, SetDecider
+from motrix_workbench.loop.commands import Command
 from motrix_workbench.loop.events import details, explanation
 from motrix_workbench.loop.frames import Frame, Layout
 from motrix_workbench.loop.watchdog import Watchdog, place
@@ -168,6 +168,10 @@ def _pace(
     watchdog: Watchdog,
     stop: threading.Event,
 ) -> None:
+    from motrix_workbench.loop.recovery import Recovery
+
+    recovery = Recovery(session)
+    watchdog.before_raising = recovery.interrupting
     outbox.post(session.layout, session.frame())
     due = time.perf_counter()
     while not stop.is_set():
@@ -180,21 +184,15 @@ def _pace(
                 outbox.post(session.layout, session.frame())  # it names the files to wait for
                 return
             _obey(session, command)
-        frame = None
         try:
-            if frame := session.tick(lateness=woke - due):
-                outbox.post(session.layout, frame)
-        except (
-            Exception,
-            SystemExit,
-        ) as error:  # the timeline and the recording are still worth having
-            if session.paused and not watchdog.hang:
+            frame = session.tick(lateness=woke - due)
+        except Exception as error:  # the timeline and the recording are still worth having
+            if session.paused and not isinstance(error.__cause__, Hang):
                 raise
-            session.paused = True
+            frame, session.paused = None, True
             session.events.failure("Paused by an error", error)
-        if hang := watchdog.hang:
-            watchdog.hang = None
-            _recover(session, hang, frame)
+        if frame := recovery.amended(frame):
+            outbox.post(session.layout, frame)
         period = _IDLE_PERIOD if session.paused else session.period
         due = max(due + period, time.perf_counter() - period)  # missed ticks are not made up for
         session.use_spare_time(until=due)
@@ -208,12 +206,3 @@ def _obey(session: "Session", order: Command | Path) -> None:
         session.recordings.start(order)
     except WorkbenchError as error:
         session.events.failure("RECORDING STOPPED", error)
-
-
-def _recover(session: "Session", hang: Hang, frame: Frame | None) -> None:
-    """Whichever part hung, it is named, and nothing moves the arm but a person."""
-    told = [*session.events.pending, *(frame.events if frame else ())]
-    if not any(str(hang) in event.text for event in told):
-        session.events.failure("A call was stopped", hang)
-    if session.driver.automatic:
-        session.handle(SetDecider("hold"))

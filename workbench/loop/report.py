@@ -6,7 +6,7 @@ import numpy as np
 
 from motrix_workbench.envs import Env
 from motrix_workbench.envs.arm import ArmHandle
-from motrix_workbench.loop.driver import Driver
+from motrix_workbench.loop.deciders import Deciders
 from motrix_workbench.loop.frames import ArmFrame, ArmLayout, Layout
 from motrix_workbench.loop.signals import SignalTable
 from motrix_workbench.settings import Settings
@@ -15,7 +15,11 @@ _NEAR = 0.15  # of a joint's range, at each end
 
 
 def layout(
-    env: Env, driver: Driver, table: SignalTable, settings: Settings, controllers: tuple[str, ...]
+    env: Env,
+    deciders: Deciders,
+    table: SignalTable,
+    settings: Settings,
+    controllers: tuple[str, ...],
 ) -> Layout:
     scene = env.scene
     arms = (
@@ -44,22 +48,22 @@ def layout(
         objects=tuple(scene.free_bodies),
         goal_radius=env.task.goal_radius,
         repairs=scene.robot.repairs,
-        deciders=driver.names,
+        deciders=deciders.names,
         controllers=controllers,
         tunables=tuple(settings.tunables.values()),
         signals=table.signals,
         plots=table.plots(),
-        jog_keys=driver.person.jog_keys,
-        pad_help=driver.person.pad_help,
-        unavailable=env.unavailable | driver.unavailable,
+        jog_keys=deciders.person.jog_keys,
+        pad_help=deciders.person.pad_help,
+        unavailable=env.unavailable | deciders.unavailable,
     )
 
 
-def arm_frames(env: Env, driver: Driver) -> tuple[ArmFrame, ...]:
+def arm_frames(env: Env, deciders: Deciders) -> tuple[ArmFrame, ...]:
     truth, frames = env.state.obs.privileged, []
     for index, arm in enumerate(env.arms):
         target = np.concatenate([arm["target_pos"][0], arm["target_quat_xyzw"][0]])
-        gizmo = driver.person.gizmo_pose(index)
+        gizmo = deciders.person.gizmo_pose(index)
         frames.append(
             ArmFrame(
                 tool_pose=np.concatenate([arm.truth.ee_pos[0], arm.truth.ee_quat_xyzw[0]]),

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from traceback import walk_tb
 
 from motrix_workbench import plugins
 from motrix_workbench.controllers.arrays import Array
@@ -17,7 +18,7 @@ from motrix_workbench.errors import SimulationError, WorkbenchError, exit_as_err
 from motrix_workbench.loop import commands as c
 from motrix_workbench.loop import report
 from motrix_workbench.loop.controls import Controls
-from motrix_workbench.loop.driver import Driver
+from motrix_workbench.loop.deciders import Deciders
 from motrix_workbench.loop.events import EventLog
 from motrix_workbench.loop.frames import Frame
 from motrix_workbench.loop.modes import refused_actions
@@ -43,25 +44,25 @@ class Session:
     def __init__(
         self,
         env: Env,
-        driver: Driver,
+        deciders: Deciders,
         events: EventLog,
         settings: Settings,
         *,
         controllers: Sequence[str],
         jacobian: JacobianFile | None = None,
     ):
-        self.env, self.driver, self.events, self.settings = env, driver, events, settings
+        self.env, self.deciders, self.events, self.settings = env, deciders, events, settings
         self._loop: LoopSettings = settings.add("loop", LoopSettings())
         self.run, self.inspector = Run(env, events), Inspector(env, settings, jacobian)
-        self.controls = Controls(self.run, driver, settings, self.inspector, controllers)
+        self.controls = Controls(self.run, deciders, settings, self.inspector, controllers)
         self.recordings = self.controls.recordings
         settings.include(env.settings)
         self._files = plugins.FileWatch(controllers)
-        self.layout = report.layout(env, driver, self.run.table, settings, tuple(controllers))
+        self.layout = report.layout(env, deciders, self.run.table, settings, tuple(controllers))
 
         self._news = True  # something but a step has happened since the last frame
         self._pace: deque[float] = deque(maxlen=50)  # when the last ticks ran
-        self._tick_seconds, self._pad_shown = 0.0, driver.person.pad()
+        self._tick_seconds, self._pad_shown = 0.0, deciders.person.pad()
         self._settings_shown: dict[str, Value] | None = None
         self._marks_shown: tuple[Event, ...] | None = None
 
@@ -103,20 +104,20 @@ class Session:
             controls.return_to_now()
         if controls.past or not running:
             self._pace.clear()
-            pad, self._pad_shown = self._pad_shown, self.driver.person.pad()
+            pad, self._pad_shown = self._pad_shown, self.deciders.person.pad()
             changed = self._news or self.events.pending or pad != self._pad_shown
             return self.frame() if changed else None
 
         if self._episode_is_over():
             controls.reset()
         deciding, tuning = time.perf_counter(), controls.tuning
-        actions = tuning.actions() if tuning.running else self.driver.act(self.env.state.obs)
+        actions = tuning.actions() if tuning.running else self.deciders.act(self.env.state.obs)
         decision = time.perf_counter() - deciding
         if not self._step(actions):
             return self.frame()
         self._pace.append(started)
         timing = (1000 * self._tick_seconds, 1000 * lateness, 1000 * decision)
-        frame = self.frame((self.driver.takeover, self.env.state.success[0], *timing))
+        frame = self.frame((self.deciders.takeover, self.env.state.success[0], *timing))
         self._tick_seconds = time.perf_counter() - started
         return frame
 
@@ -125,7 +126,7 @@ class Session:
 
     def frame(self, loop: tuple[float, ...] | None = None) -> Frame:
         """`loop` has the figures of a tick that has just run."""
-        env, run, driver, controls = self.env, self.run, self.driver, self.controls
+        env, run, deciders, controls = self.env, self.run, self.deciders, self.controls
         if run.table.signals is not self.layout.signals:
             self.layout = replace(self.layout, signals=run.table.signals, plots=run.table.plots())
         link_poses = env.sim.link_poses()[0]
@@ -133,7 +134,7 @@ class Session:
         controls.pass_on_events()
         values, past = controls.past.samples() if controls.past else (None, None)
         if loop:
-            values = run.keep(loop, views, driver=driver.person.source).values
+            values = run.keep(loop, views, driver=deciders.person.source).values
         events, run.told = tuple(run.told), []
         goal = env.state.obs.privileged.get("goal_pos")
         frame = Frame(
@@ -141,13 +142,13 @@ class Session:
             values=values,
             past=past,
             link_poses=link_poses,
-            arms=report.arm_frames(env, driver),
+            arms=report.arm_frames(env, deciders),
             goal_pos=None if goal is None else goal[0],
-            decider=driver.name,
+            decider=deciders.name,
             controller=env.controller,
-            loading=driver.loading,
-            driver=driver.person.source,
-            takeover=driver.takeover,
+            loading=deciders.loading,
+            driver=deciders.person.source,
+            takeover=deciders.takeover,
             mode=controls.mode,
             paused=self.paused,
             refused=refused_actions(controls.mode, run.recorder is not None),
@@ -158,8 +159,8 @@ class Session:
             episode_return=run.episode_return,
             success=bool(env.state.success[0]),
             reason=self._reason(),
-            warning=self.recordings.warning or driver.warning,
-            pad=driver.person.pad(),
+            warning=self.recordings.warning or deciders.warning,
+            pad=deciders.person.pad(),
             timeline=run.timeline.span(),
             recording=self.recordings.path,
             attempts=self.recordings.attempts,
@@ -179,27 +180,34 @@ class Session:
         try:
             self.recordings.close()
         finally:
-            self.driver.close()
+            self.deciders.close()
 
     def _poll(self) -> None:
-        driver = self.driver
-        for command in driver.person.poll(other_decider=driver.name != "teleop"):
+        deciders = self.deciders
+        for command in deciders.person.poll(other_decider=deciders.name != "teleop"):
             self.handle(command)
-        driver.poll()
-        if driver.name != self.run.decider:
-            self.run.decider = driver.name
+        deciders.poll()
+        if deciders.name != self.run.decider:
+            self.run.decider = deciders.name
             self.controls.touch()
         if self.env.controller in self._files.changed():
             self.handle(c.SetController(self.env.controller))
         self.recordings.poll()
 
     def _step(self, actions: Array) -> bool:
-        env, driver, controls, tuning = self.env, self.driver, self.controls, self.controls.tuning
+        env, deciders, controls, tuning = (
+            self.env,
+            self.deciders,
+            self.controls,
+            self.controls.tuning,
+        )
         try:
             self.run.step(actions)
         except (Exception, SystemExit) as error:
             tuning.cancel()
-            if env.controller in env.controllers or isinstance(error, SimulationError):
+            callers = (frame.f_locals.get("self") for frame, _ in walk_tb(error.__traceback__))
+            in_task = any(caller is env.task for caller in callers)
+            if in_task or env.controller in env.controllers or isinstance(error, SimulationError):
                 self.events.failure("Paused", error)
                 self.paused = True
                 cause = error if isinstance(error, WorkbenchError) else summary(error)
@@ -208,16 +216,16 @@ class Session:
                 self.events.failure(f"The controller {env.controller} failed", error)
                 controls.set_controller(next(iter(env.controllers)))
             return False
-        controls.explainer.update(tuning.requests if tuning.running else driver.requests)
+        controls.explainer.update(tuning.requests if tuning.running else deciders.requests)
         tuning.measure()
-        idle = idle_text(driver.name, driver.takeover)
-        self.run.reason = driver.hindrance() or controls.explainer.reason(idle)
-        if driver.person.source:
+        idle = idle_text(deciders.name, deciders.takeover)
+        self.run.reason = deciders.hindrance() or controls.explainer.reason(idle)
+        if deciders.person.source:
             controls.touch()
         return True
 
     def _episode_is_over(self) -> bool:
-        if not (self._loop.auto_reset and self.driver.automatic and self.env.state.done[0]):
+        if not (self._loop.auto_reset and self.deciders.automatic and self.env.state.done[0]):
             return False
         patience = max(_HANDS_OFF, min(self.env.task.episode_seconds, 60))
         return self.run.time > self.controls.touched + patience and not self.controls.tuning.running
@@ -237,8 +245,8 @@ class Session:
         return None
 
     def _views(self, link_poses: Array) -> Views:
-        views = self.inspector.views(link_poses, self.driver.twists, self.paused)
-        plan = self.driver.plan(self.env.state.obs) if "plan" in self.inspector.topics else None
+        views = self.inspector.views(link_poses, self.deciders.twists, self.paused)
+        plan = self.deciders.plan(self.env.state.obs) if "plan" in self.inspector.topics else None
         return replace(views, plan=plan, trials=self.controls.tuning.results)
 
     def _real_time_factor(self) -> float:

@@ -31,7 +31,7 @@ class Watchdog:
     """
 
     def __init__(self, tell: Callable[[str], None], traces: IO[str]):
-        self.hang: Hang | None = None  # the last one raised
+        self.before_raising: Callable[[Hang, list[FrameType]], None] = lambda *_: None
         self._tell = tell
         self._patience: float | None = None
         self._since_tick = self._in_call = 0.0
@@ -80,8 +80,9 @@ class Watchdog:
         """A person's Ctrl-C comes here too, and is the panels' to answer."""
         frames = [frame for frame, _line in traceback.walk_stack(frame)]
         if self._is_overdue() and self._call in frames:
-            self.hang = Hang(f"it hung at {place(frames)}, for longer than loop.patience")
-            raise self.hang
+            hang = Hang(f"it hung at {place(frames)}, for longer than loop.patience")
+            self.before_raising(hang, frames)
+            raise hang
 
 
 def stack(thread: int | None) -> list[FrameType]:

@@ -32,7 +32,9 @@ class Person(Protocol):
     def pad(self) -> PadFrame | None: ...
 
 
-class Driver(Protocol):
+class Deciders(Protocol):
+    """All of a run's deciders. `name` is the one that decides now."""
+
     name: str
     names: tuple[str, ...]
     unavailable: dict[str, str]

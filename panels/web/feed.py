@@ -10,12 +10,13 @@ from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 
 from motrix_workbench.errors import InputError
-from motrix_workbench.loop.commands import Leave
+from motrix_workbench.loop.commands import AddCamera, Leave
 from motrix_workbench.loop.history import SECONDS, History
 from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.web import messages
 from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.messages import Freeze, Isolate, Look, Search, Show
+from motrix_workbench.panels.web.viewfinder import Viewfinder
 from motrix_workbench.panels.wording import words
 from motrix_workbench.recording.moment import Event
 
@@ -26,7 +27,8 @@ _MOST_ROWS = 200
 class Feed:
     """Nothing is queued for a slow tab: its next update simply covers more."""
 
-    def __init__(self, link: Link, audience: Audience, client: int) -> None:
+    def __init__(self, link: Link, audience: Audience, viewfinder: Viewfinder, client: int) -> None:
+        self._viewfinder = viewfinder
         self._link, self._audience, self._client = link, audience, client
         self._source = tab_name(client)
         self._signals: tuple[str, ...] = ()
@@ -63,6 +65,13 @@ class Feed:
                 audience.look(self._client, topics)
             case Show(overlay, on):
                 audience.overlays = audience.overlays - {overlay} | ({overlay} if on else set())
+            case messages.ShowCamera(name, on):
+                self._viewfinder.show(name, on)
+            case messages.KeepView(name):
+                try:
+                    self._link.send(AddCamera(self._viewfinder.keep_view(self._client, name)))
+                except InputError as error:
+                    self._refusal = str(error)
             case Freeze(frozen):
                 self._frozen = self._link.history.copy() if frozen else None
             case Search():
@@ -103,6 +112,7 @@ class Feed:
         if self._is_new("frame", frame):
             sections |= messages.frame_sections(frame)
         sections["words"] = words(link, latest)
+        sections["cameras"] = self._viewfinder.section(layout, frame)
         sections["scene"] = {"overlays": sorted(audience.overlays), "joint": audience.joint}
 
         encoded = {name: messages.encode(section) for name, section in sections.items()}

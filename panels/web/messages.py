@@ -43,6 +43,19 @@ class Show:
 
 
 @dataclass(frozen=True)
+class ShowCamera:
+    name: str
+    on: bool
+
+
+@dataclass(frozen=True)
+class KeepView:
+    """Make the tab's present view a camera."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class Isolate:
     joint: int | None
 
@@ -63,7 +76,7 @@ class Search:
         return choices.runs(offers, self.query)
 
 
-TabMessage = Command | Look | Show | Isolate | Freeze | Search
+TabMessage = Command | Look | Show | ShowCamera | KeepView | Isolate | Freeze | Search
 
 _KINDS: dict[str, type[TabMessage]] = {
     kind.__name__: kind
@@ -95,7 +108,7 @@ def _plain(value: Array) -> object:
 def layout_section(latest: Latest, source: str) -> dict[str, object]:
     """What a tab builds its controls from."""
     layout = latest.layout
-    return _without(layout, "visuals", "links", "signals", "plots") | {
+    return _without(layout, "visuals", "cameras", "links", "signals", "plots") | {
         "run": latest.run,
         "source": source,
         "tunables": [vars(t) | {"whole": type(t.default) is int} for t in layout.tunables],

@@ -13,6 +13,7 @@ from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.feed import Feed
 from motrix_workbench.panels.web.scene_view import SceneView
 from motrix_workbench.panels.web.server import Server
+from motrix_workbench.panels.web.viewfinder import Viewfinder
 
 _IDLE_PERIOD = 0.1  # s between looks at the audience while no frame comes
 _SHORTEST_PERIOD = 1 / 60  # s between pictures, however fast the loop runs
@@ -25,6 +26,7 @@ class Page:
         self._link = link
         self._audience = Audience()
         self._closing = threading.Event()
+        self._viewfinder = Viewfinder(lambda: self._server.viser.get_clients())
         self._server = Server(host, port, self)
         self.url = self._server.url
         stage.light(self._server.viser)
@@ -35,6 +37,7 @@ class Page:
         self._closing.set()
         self._thread.join(3 * _IDLE_PERIOD)
         self._server.close()
+        self._viewfinder.close()
 
     def arrived(self, client: int) -> None:
         self._audience.clients |= {client}
@@ -44,7 +47,7 @@ class Page:
         self._link.send(Leave(tab_name(client)))
 
     async def feed(self, connection: ServerConnection, client: int) -> None:
-        await Feed(self._link, self._audience, client).serve(connection)
+        await Feed(self._link, self._audience, self._viewfinder, client).serve(connection)
 
     def _run(self) -> None:
         mesh_cache.prepare()

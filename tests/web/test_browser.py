@@ -145,7 +145,7 @@ def test_arrows_show_through_links_and_the_camera_resets(tab):
     tab.page.get_by_label("Joint axes").dispatch_event("click")
     distance = tab.page.evaluate("__viserMutable.cameraControl.distance")
     tab.page.evaluate("__viserMutable.cameraControl.distance += 0.02")
-    tab.press("Camera")
+    tab.press("View")
     tab.wait("(was) => Math.abs(__viserMutable.cameraControl.distance - was) < 0.005", distance)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from motrix_workbench.errors import InputError
+from motrix_workbench.robots.camera import Camera
 
 Vector = tuple[float, ...]
 Topic = Literal["jacobian", "check", "null_space", "belief", "contacts", "reachability", "plan"]
@@ -40,8 +41,13 @@ class Set(Command):
 
 
 @dataclass(frozen=True)
+class AddCamera(Command):
+    camera: Camera  # it replaces any of its name
+
+
+@dataclass(frozen=True)
 class SavePreset(Command):
-    """Write the settings and pad bindings to a new TOML file; an event says where."""
+    """Write the settings, pad bindings and cameras to a new TOML file; an event says where."""
 
 
 @dataclass(frozen=True)

@@ -74,10 +74,11 @@ class Controls:
                 self.reset()
             case c.Set(name, value):
                 self._set(name, value)
+            case c.AddCamera(camera):
+                self._env.cameras.add(camera)
             case c.SavePreset():
-                path = presets.save(
-                    self._settings, deciders.person.pad_bindings, self._run.env.controller
-                )
+                pad, cameras = deciders.person.pad_bindings, self._env.cameras.added.values()
+                path = presets.save(self._settings, pad, self._env.controller, cameras)
                 self._events.add("info", f"Saved the preset: --config {path}")
             case c.SetController(name):
                 swappable = [other for other in self._controllers if other not in _OWN_ACTION]

@@ -10,6 +10,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.views import Reason, Views
 from motrix_workbench.recording.attempts import Attempt
 from motrix_workbench.recording.moment import Event, Signal
+from motrix_workbench.robots.camera import Camera
 from motrix_workbench.robots.visual import Visual
 from motrix_workbench.settings import Tunable, Value
 
@@ -39,7 +40,7 @@ class ArmLayout:
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """What a panel builds itself from. Only `signals` and `plots` can differ in a later one."""
+    """What a panel builds itself from. Only signals, plots and cameras can differ later."""
 
     env: str
     robot: str
@@ -47,6 +48,9 @@ class Layout:
     arms: tuple[ArmLayout, ...]
     links: tuple[str, ...]  # the order of all link poses
     visuals: tuple[Visual, ...]
+    cameras: tuple[Camera, ...]
+    chosen_cameras: tuple[str, ...]  # those that deciders get
+    image_size: tuple[int, int]
     objects: tuple[str, ...]  # free bodies
     goal_radius: float | None  # None if the task has no goal
     repairs: tuple[str, ...]

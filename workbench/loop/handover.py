@@ -17,15 +17,18 @@ class Handover:
     def __init__(self) -> None:
         self._changed: dict[tuple[str, str | None], Value] = {}  # by `_key`
         self._watches: dict[str, c.Watch] = {}
+        self._cameras: dict[str, c.AddCamera] = {}
 
     def notice(self, command: c.Command) -> None:
         if isinstance(command, c.Watch):
             self._watches[command.panel] = command
+        elif isinstance(command, c.AddCamera):
+            self._cameras[command.camera.name] = command
 
     def give(self, old: Remote, new: Remote) -> None:
         assert old.latest and new.latest
-        for watch in self._watches.values():
-            new.send(watch)
+        for command in (*self._watches.values(), *self._cameras.values()):
+            new.send(command)
         if new.run.replay:  # it has the settings of its recording
             return
         for tunable in old.latest.layout.tunables:

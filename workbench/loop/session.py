@@ -127,6 +127,8 @@ class Session:
     def frame(self, loop: tuple[float, ...] | None = None) -> Frame:
         """`loop` has the figures of a tick that has just run."""
         env, run, deciders, controls = self.env, self.run, self.deciders, self.controls
+        if (cameras := tuple(run.env.cameras.available.values())) != self.layout.cameras:
+            self.layout = replace(self.layout, cameras=cameras)
         if run.table.signals is not self.layout.signals:
             self.layout = replace(self.layout, signals=run.table.signals, plots=run.table.plots())
         link_poses = env.sim.link_poses()[0]

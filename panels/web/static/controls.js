@@ -89,7 +89,7 @@ export function slider({ label, hint, low, high, unit = "", whole, power = 1, co
   return Object.assign(el(".row.slider", { title: hint, style }, name, range, box), { show });
 }
 
-function toggle(label, hint, change, colour) {
+export function toggle(label, hint, change, colour) {
   const box = el("input", { type: "checkbox", onchange: () => change(box.checked) });
   const style = colour ? `--accent: ${css(colour)}` : "";
   const show = (checked) => (box.checked = checked);

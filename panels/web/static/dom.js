@@ -43,7 +43,8 @@ const ICONS = {
   tuning: "M3 20h3c2 0 2-15 5-15 2 0 2 6 4 6s2-2 3-2h3",
   settings: "M4 7h16M4 17h16M9 4v6M15 14v6",
   log: "M5 6h14M5 12h14M5 18h9",
-  camera: "M3 7h12v10H3zM15 11l6-3v8l-6-3",
+  view: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5M11 12h2",
+  cameras: "M3 7h12v10H3zM15 11l6-3v8l-6-3",
   plots: "M4 4v16h16M7 15l4-5 3 3 5-7",
 };
 

@@ -1,5 +1,6 @@
 // What floats over the scene. It comes and goes there, so the scene and the bars keep their size.
 
+import { cameraStrip } from "./cameras.js";
 import { actionButton } from "./controls.js";
 import { el, listen, setText } from "./dom.js";
 import { notices } from "./log.js";
@@ -47,5 +48,5 @@ function nextSteps() {
 export function overScene() {
   const hint = `One device drives at a time. This is ${state.layout.source}.`;
   const driver = saying("driver", "span.chip", hint);
-  return el(".hud", notices(), el(".gap"), el(".edge", nextSteps(), driver), statusLine());
+  return el(".hud", notices(), cameraStrip(), el(".edge", nextSteps(), driver), statusLine());
 }

@@ -33,7 +33,8 @@ function build() {
 export async function start(feedPath) {
   if (curtain.isConnected) return location.reload(); // viser has found a server again
   document.body.append(curtain);
-  await Promise.all(["layout", "hud", "controls", "plots", "panes", "viser_internals"].map(loadStyle));
+  const styles = ["layout", "hud", "cameras", "controls", "plots", "panes", "viser_internals"];
+  await Promise.all(styles.map(loadStyle));
   on("opening", (text) => (curtain.textContent = `${text}…`));
   connect(feedPath, build, () => {
     const why = state.ended ? `: ${state.ended}` : "";

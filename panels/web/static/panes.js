@@ -1,5 +1,6 @@
 // The rail on the left, and the panes that it opens beside the scene.
 
+import { camerasPane } from "./cameras.js";
 import {
   actionButton,
   groupNames,
@@ -65,6 +66,7 @@ const PANES = {
     topics: ["jacobian", "check"],
   },
   scene: { label: "Overlays", hint: "Frames, contacts, reachability and more", build: scenePane },
+  cameras: { label: "Cameras", hint: "See through cameras, or make one", build: camerasPane },
   faults: { label: "Faults", hint: "Mislead the controller, or shove things", build: faultsPane },
   tuning: { label: "Tuning", hint: "Gains, step response and circle", build: tuningPane },
   settings: { label: "Settings", hint: "Speed, teleop, MPC and presets", build: settingsPane },
@@ -98,9 +100,9 @@ export function panes(plots) {
   );
   const camera = el(
     "button",
-    { title: "Reset the camera", onclick: resetCamera },
-    icon("camera"),
-    "Camera",
+    { title: "Go back to the first view", onclick: resetCamera },
+    icon("view"),
+    "View",
   );
   rail.append(el(".gap"), camera, showPlots);
   return [rail, drawer];

@@ -8,7 +8,9 @@
     <material name="graphite" rgba="0.17 0.19 0.23 1"/>
     <material name="steel" rgba="0.62 0.65 0.7 1"/>
     <material name="accent" rgba="1 0.45 0.1 1"/>
-    <material name="worktop" rgba="0.27 0.295 0.335 1"/>
+    <texture name="worktop" type="2d" builtin="checker" width="256" height="256" mark="edge"
+      rgb1="0.27 0.295 0.335" rgb2="0.32 0.345 0.385" markrgb="0.4 0.43 0.47"/>
+    <material name="worktop" texture="worktop" texuniform="true" texrepeat="10 10"/>
   </asset>
 
   <default>
@@ -60,6 +62,7 @@
         <geom class="looks" size="0.0619" fromto="0 -0.085 0.17 0 0.085 0.17" material="graphite"/>
         <geom class="looks" size="0.0403" fromto="0 -0.087 0.17 0 0.087 0.17" material="accent"/>
         <geom class="looks" size="0.0331" fromto="0 -0.089 0.17 0 0.089 0.17" material="graphite"/>
+        <geom name="shoulder" class="collision" size="0.076" fromto="0 0 -0.06 0 0 0.17"/>
 
         <body name="upper_arm" pos="0 0 0.17">
           <inertial pos="0 0 0.07" mass="3" diaginertia="0.019 0.017 0.007"/>

@@ -72,6 +72,8 @@ def _show(report: Report) -> None:
         section(f"Arm to {arm['ee']}", _joint_table(joints), _pairs([("", ""), *facts.items()]))
     if others := report["other_joints"] if report["arms"] else report["joints"]:
         section("Other joints" if report["arms"] else "Joints", _joint_table(others))
+    if report["actuators"]:
+        section("Actuators of --controller native", _actuator_table(report["actuators"]))
     frames = {"limb ends": ", ".join(report["candidates"]), "all": ", ".join(report["frames"])}
     title = "Frames for --ee" if report["arms"] else "No tool is clear; choose one with --ee"
     section(title, _pairs(frames.items()))
@@ -82,15 +84,31 @@ def _joint_table(joints: list[Report]) -> Table:
     table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
     table.add_column("joint", overflow="fold")
     table.add_column("unit")
-    keys = ("lower", "upper", "start", "speed_limit", "force_limit")
+    keys = ("lower", "upper", "start", "speed_limit", "force_limit", "friction", "damping")
     for key in keys:
         table.add_column(key.removesuffix("_limit"), justify="right", no_wrap=True)
     table.add_column("actuator", no_wrap=True)
     for joint in joints:
-        cells = ("-" if joint[key] is None else f"{round(joint[key], 3) + 0:.4g}" for key in keys)
+        cells = (_cell(joint[key]) for key in keys)
         unit = "m" if joint["type"] == "slider" else "rad"
         table.add_row(printable(joint["name"]), unit, *cells, joint["actuator"] or "passive")
     return table
+
+
+def _actuator_table(actuators: list[Report]) -> Table:
+    table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
+    table.add_column("actuator", overflow="fold")
+    for title in ("lower", "upper", "kp", "kv"):
+        table.add_column(title, justify="right", no_wrap=True)
+    table.add_column("moves", overflow="fold")
+    for each in actuators:
+        cells = map(_cell, (*each["ctrl_range"], each["kp"], each["kv"]))
+        table.add_row(printable(each["name"]), *cells, printable(", ".join(each["joints"])))
+    return table
+
+
+def _cell(value: float | None) -> str:
+    return "-" if value is None else f"{round(value, 3) + 0:.4g}"
 
 
 def _pairs(rows: Iterable[tuple[str, str]]) -> Table:

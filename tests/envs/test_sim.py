@@ -1,11 +1,10 @@
-import logging
-
 import mujoco
 import numpy as np
 import psutil
 import pytest
 from support import drive, six_joints
 
+from motrix_workbench.engine import chatter, msd
 from motrix_workbench.envs import make
 from motrix_workbench.errors import SimulationError
 from motrix_workbench.sim.simulation import Simulation
@@ -67,12 +66,9 @@ def test_divergence_is_our_error_and_reset_recovers(speed):
     assert abs(drive(env)["joint_vel"]).max() < 1e-3
 
 
-def test_engine_chatter_goes_to_the_log(tmp_path, capfd, caplog):
-    robot = six_joints(tmp_path)
-    path = tmp_path / "six.xml"
-    path.write_text(path.read_text().replace("<default>", '<option cone="elliptic"/><default>'))
-    with caplog.at_level(logging.DEBUG, "motrix_workbench.engine"):
-        make("sandbox", **robot)
+def test_engine_chatter_goes_to_the_log(caplog, capfd):
+    with caplog.at_level("DEBUG"), chatter():
+        msd.from_str('<mujoco><option cone="elliptic"/></mujoco>')
     assert "cone" in caplog.text.lower() and capfd.readouterr() == ("", "")
 
 

@@ -1,5 +1,14 @@
 import pytest
 
+from motrix_workbench.robots import cache
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path, monkeypatch):
+    """Each test loads its files afresh, and leaves the user's cache alone."""
+    monkeypatch.setattr(cache, "FOLDER", tmp_path / "cache")
+    return cache.FOLDER
+
 
 @pytest.fixture
 def write(tmp_path):

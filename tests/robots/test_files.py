@@ -76,7 +76,7 @@ REFUSED = {
     "3 numbers for xyz": urdf().replace("0 0 0.3", "0 0 0,3"),
     "unknown type 'screw'": urdf().replace("revolute", "screw"),
     "ball joint": mjcf('<body><joint type="ball"/><geom size="0.01"/></body>'),
-    "engine cannot": mjcf('<geom class="unknown" size="1"/>'),
+    "<geom>: unknown default class": mjcf('<geom class="unknown" size="1"/>'),
 }
 
 

@@ -20,7 +20,7 @@ def test_json_describes_the_arm_and_the_rest(write, output):
     report = json.loads(output(write(text), "--ee", "l6", "--json"))
     assert report["ee"] == "l6" and report["candidates"] == ["l6_tcp"]
     assert [joint["upper"] for joint in report["joints"]] == [2.8] * 5 + [None]
-    assert [joint["actuator"] for joint in report["other_joints"]] == ["grip servo"] * 2
+    assert [joint["actuator"] for joint in report["other_joints"]] == ["servo"] * 2
     assert len(report["singular_values"]) == 6 and report["singular_values"][-1] > 0.02
     assert 0 < report["jacobian_error"] < 1e-3
     assert any("mimic" in repair for repair in report["repairs"])

@@ -22,7 +22,7 @@ SLIDERS = "".join(
 )
 TENDON = """<tendon><fixed name="both"><joint joint="a" coef="0.5"/><joint joint="b" coef="0.5"/>
     </fixed></tendon><equality><joint joint1="a" joint2="b"/></equality>
-    <actuator><position tendon="both" kp="10" forcerange="-100 100"/></actuator>"""
+    <actuator><position tendon="both" kp="1000" kv="20" forcerange="-100 100"/></actuator>"""
 # Each finger is a parallelogram: a crank carries the pad, and a rod keeps the pad upright.
 LINKAGES = "".join(
     f"""<body name="crank_{s}" pos="0 {y * 0.04} 0.04">
@@ -42,7 +42,7 @@ LOOPS = """<default><equality solref="0.005 1" solimp="0.95 0.99 0.001"/></defau
     </equality><actuator><motor joint="drive_a" ctrlrange="-5 5"/></actuator>"""
 
 
-def test_actuators_of_any_kind_and_order_become_motors_with_their_limits(write):
+def test_actuators_of_any_kind_and_order_give_the_torque_limits(write):
     actuators = """<actuator><motor joint="j3" gear="20" ctrlrange="-2 2"/>
         <position joint="j1" kp="5" forcerange="-30 30"/><velocity joint="j6" forcerange="-9 9"/>
         <general joint="j2" biastype="affine" gainprm="9" biasprm="0 -9 0"/>
@@ -65,8 +65,8 @@ def test_a_chosen_pose_points_down_in_front_and_repeats(write):
 @pytest.mark.parametrize("controller", ["ik", "osc"])
 def test_strong_friction_and_damping_do_not_stop_the_arm_short(write, controller):
     path = write(mjcf(joint='frictionloss="2" damping="20"'))
-    robot = load_robot(path)
-    assert said(robot, "friction", "j6") and said(robot, "damping", "j6")
+    physics = Scene(load_robot(path)).joints.nominal
+    assert (physics.friction == 2).all() and (physics.damping == 20).all()
     assert move_error(path, controller) < 1e-3
 
 
@@ -117,7 +117,7 @@ def test_primitives_fitted_to_a_mesh_agree_with_mujoco(write, kind):
     assert abs(ours.transform[:3, 2] @ turn[:3, 2]) == pytest.approx(1)
 
 
-def test_a_visual_mesh_stays_only_where_it_gives_mass(write, tmp_path):
+def test_a_visual_mesh_gives_mass_and_costs_the_engine_nothing(write, tmp_path):
     for name in ("heavy", "light"):
         write(trimesh.creation.box((0.1, 0.1, 0.1)).export(file_type="stl"), f"{name}.stl")
     Image.new("RGB", (2, 2)).save(tmp_path / "wood.png")
@@ -128,9 +128,9 @@ def test_a_visual_mesh_stays_only_where_it_gives_mass(write, tmp_path):
     robot = load_robot(
         write(mjcf(geom('mesh="heavy"') + geom('mesh="light" mass="0" material="wood"'), assets))
     )
-    assert list(robot.world.assets.meshes) == ["heavy"]
+    assert not robot.world.assets.meshes
     assert Scene(robot).model.get_link("l6").mass == pytest.approx(2, abs=1e-3)
-    assert [v.texture for v in robot.visuals if v.texture] == [tmp_path / "wood.png"]
+    assert [v.texture for v in robot.visuals if v.link and v.texture] == [tmp_path / "wood.png"]
     assert said(robot, "gone.png")
 
 
@@ -199,7 +199,7 @@ def test_an_attached_hand_becomes_the_gripper(write):
     )
     mount = '<frame pos="0 0 0.1"><attach model="hand" body="palm" prefix="hand/"/></frame>'
     path = write(mjcf(mount, '<asset><model name="hand" file="hand.xml"/></asset>'))
-    assert load_robot(path).arms[0].gripper.actuators == ("hand/a", "hand/b")
+    assert load_robot(path).arms[0].gripper.actuators == ("hand/both",)
     assert move_error(path) < 1e-3
 
 
@@ -208,7 +208,7 @@ def test_springs_and_a_weld_to_a_mocap_body_do_not_hold_the_arm(write):
     weld = '<equality><weld body1="handle" body2="l6"/></equality>'
     path = write(mjcf(world=handle, extra=weld, joint='stiffness="5"'))
     robot = load_robot(path)
-    assert said(robot, "welds", "l6") and said(robot, "springs", "j2")
+    assert said(robot, "welds", "l6")
     assert move_error(path) < 1e-3
 
 

@@ -67,11 +67,11 @@ def test_limits_come_from_the_file_and_effort_is_enforced(write):
 
     def spin(torque):
         env.reset()
-        env.sim.ctrl[0, 0] = torque
+        env.sim.ctrl[0, 0] += torque / env.scene.joints.actuators.gain[0]
         env.sim.step()
         return env.sim.dof_vel[0, 0]
 
-    assert spin(400) == pytest.approx(spin(40)) != pytest.approx(spin(30))
+    assert spin(400) == pytest.approx(spin(41)) != pytest.approx(spin(30))
 
 
 def test_mimic_fingers_close_together_around_the_tool_point(write):
@@ -95,7 +95,7 @@ def test_a_follower_gets_room_to_follow(write):
     [
         ("", "without a mass"),
         (INERTIAL.format(0, 0, 0, 0), "without a mass"),
-        (INERTIAL.format(-1, 1, 1, 1), "negative"),
+        (INERTIAL.format(-1, 1, 1, 1), "from -1 to 0"),
         (INERTIAL.format(1, 0, 0, 0), "Corrected inertias"),
         (INERTIAL.format(1, 0.001, 0.001, 0.1), "Corrected inertias"),
         (INERTIAL.format(1, -0.01, 0.01, 0.01), "Corrected inertias"),

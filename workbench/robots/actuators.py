@@ -1,9 +1,22 @@
 """What a world's own actuators do with their controls, and which controls give a wanted force."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import msd, mx
+
+
+def affine_actuator(joint: str, gain: Sequence[float], bias: Sequence[float]) -> msd.Actuator:
+    """Its force is gain × ctrl + bias, where each is (a, b, c) for a + b × length + c × speed."""
+    actuator, law = msd.Actuator(), msd.GeneralParam()
+    law.gain = msd.GainType.Affine if any(gain[1:]) else msd.GainType.Fixed
+    law.bias = msd.BiasType.Affine
+    law.gainprm, law.biasprm = np.array(gain, np.float32), np.array(bias, np.float32)
+    actuator.actuator_type = msd.ActuatorType.general(law)
+    actuator.target = msd.ActuatorTarget.joint(joint)
+    return actuator
 
 
 def joint_shares(world: msd.World, actuator: msd.Actuator) -> dict[str, float]:
@@ -47,6 +60,30 @@ class Actuators:
         alone = len(found) == 1 and len(self.weights[found[0]]) == 1
         return found[0] if alone and self.gain[found[0]] else None
 
+    def servos(self, joints: Iterable[str]) -> list[int]:
+        """The position servos that move some of these joints, and no other."""
+        chosen = set(joints)
+        return [
+            index
+            for index, weights in enumerate(self.weights)
+            if weights
+            and weights.keys() <= chosen
+            and self.stiffness[index] > 0
+            and self.gain[index]
+        ]
+
+    def torque_range(self, joint: str) -> Array:
+        """The least and the most that a joint's actuators give it together; zeros without any."""
+        total = np.zeros(2)
+        for index, weights in enumerate(self.weights):
+            if weights.get(joint) and self.gain[index]:
+                forces = self.force_range[:, index]
+                if not (self.stiffness[index] or self.damping[index]):
+                    reached = self.gain[index] * self.ctrl_range[:, index] + self.offset[index]
+                    forces = np.sort(reached).clip(*forces)
+                total += np.sort(weights[joint] * forces)
+        return total
+
     def length(self, dof_pos: Array) -> Array:
         return dof_pos @ self._from_pos
 
@@ -58,7 +95,8 @@ class Actuators:
     def ctrl_at_rest(self, index: int, positions: dict[str, float]) -> float:
         """The control that sends a position servo's joints to those positions."""
         length = sum(weight * positions[joint] for joint, weight in self.weights[index].items())
-        return float((self.stiffness[index] * length - self.offset[index]) / self.gain[index])
+        ctrl = (self.stiffness[index] * length - self.offset[index]) / self.gain[index]
+        return float(np.clip(ctrl, *self.ctrl_range[:, index]))
 
     def _passive(self, dof_pos: Array, dof_vel: Array) -> Array:
         length, speed = self.length(dof_pos), dof_vel @ self.moments

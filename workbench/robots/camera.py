@@ -80,7 +80,7 @@ def as_pose(position: Array, quat_xyzw: Array) -> Pose:
 
 def file_cameras(model: Any) -> tuple[Camera, ...]:
     """The perspective cameras of a compiled MuJoCo model."""
-    import mujoco  # type: ignore[import-untyped]
+    import mujoco
 
     modes, cameras = mujoco.mjtCamLight, []
     for index in np.flatnonzero(model.cam_projection == 0):

@@ -70,7 +70,7 @@ def add_floor(tree: Tree, height: float, repairs: Repairs) -> Visual:
     return table_top(height, np.array(floor.size))
 
 
-def lasting_overlaps(probe: Probe, rest: Positions, *, is_urdf: bool = False) -> set[Pair]:
+def lasting_overlaps(probe: Probe, rest: Positions, urdf_links: set[str]) -> set[Pair]:
     """The pairs that overlap in most poses, so that their coarse shapes are to blame."""
     random = np.random.default_rng(0)
     joints = probe.mechanism.driven
@@ -85,22 +85,25 @@ def lasting_overlaps(probe: Probe, rest: Positions, *, is_urdf: bool = False) ->
         if not a or probe.tree.lineage(a)[0] != probe.tree.lineage(b)[0]:
             return 1.0
         # A URDF cannot exclude pairs, so its shapes cut into their neighbours within the limits.
-        return 0.1 if is_urdf and len(probe.tree.between(a, b)) <= 3 else 0.75
+        return 0.1 if urdf_links >= {a, b} and len(probe.tree.between(a, b)) <= 3 else 0.75
 
     return {pair for pair, count in counts.items() if count >= _SAMPLES * share_needed(*pair)}
 
 
 def resting_overlaps(
-    probe: Probe, home: Positions, hands: Iterable[Hand], moved: set[str]
+    probe: Probe, home: Positions, hands: Iterable[Hand], moved: set[str], urdf_links: set[str]
 ) -> set[Pair]:
-    """The pairs that overlap at home, or in a hand as it closes. `moved` are the arms' links."""
+    """The pairs to switch off, of those that overlap at home or in a hand as it closes.
+
+    MJCF says which pairs collide, so of its links only those that can never part are among them.
+    """
     opened = home | {joint: q for hand in hands for joint, q in hand.open.items()}
-    pairs = probe.overlaps(opened)
+    pairs, robot = probe.overlaps(opened), set(probe.mechanism.links)
     # An arm that merely starts on the table must still feel it.
-    robot = set(probe.mechanism.links)
-    if on_scene := {pair for pair in pairs if moved & {*pair} and not robot >= {*pair}}:
-        pairs -= on_scene - lasting_overlaps(probe, opened)
-    for hand in hands:
+    on_scene = {pair for pair in pairs if moved & {*pair} and not robot >= {*pair}}
+    if stated := on_scene | {pair for pair in pairs if urdf_links.isdisjoint(pair)}:
+        pairs -= stated - lasting_overlaps(probe, opened, set())
+    for hand in (hand for hand in hands if hand.palm in urdf_links):
         own = {*hand.links, *probe.tree.rigid_with(str(probe.tree.mover(hand.palm)))}
         for share in (0.25, 0.5, 0.75):
             between = {j: q + share * (hand.closed[j] - q) for j, q in hand.open.items()}
@@ -108,10 +111,13 @@ def resting_overlaps(
     return pairs
 
 
-def ignore_overlaps(probe: Probe, pairs: set[Pair], repairs: Repairs) -> None:
+def ignore_overlaps(probe: Probe, home: Positions, pairs: set[Pair], repairs: Repairs) -> None:
     """Switch off contact in the pairs that are parts of the robot, or hold it against its scene."""
     tree, robot = probe.tree, set(probe.mechanism.links)
     ground = unused_name("ground", tree.links)
+    for a, b in sorted(probe.overlaps(home) - pairs):
+        if robot & {a, b}:
+            repairs.add("These start in contact", f"{a or ground} with {b}")
     ignored = [
         [a or ground, b]
         for a, b in sorted(pairs)

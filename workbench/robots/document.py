@@ -10,6 +10,7 @@ from motrix_workbench.errors import ModelError
 
 Element = etree._Element
 
+MESH_SUFFIXES = (".stl", ".obj", ".dae", ".glb", ".gltf", ".ply")
 MAX_XML_BYTES = 16 * 2**20  # a file and all that it includes
 MAX_MESH_BYTES = 256 * 2**20
 MAX_LINKS = 1000

@@ -10,19 +10,16 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import chatter, failures_as, msd
 from motrix_workbench.errors import ModelError
-from motrix_workbench.robots import contacts, meshes, tools
-from motrix_workbench.robots.actuators import Actuators
-from motrix_workbench.robots.drives import spring_of
-from motrix_workbench.robots.hands import Hand, find_hands, finger_joints
-from motrix_workbench.robots.load import describe_arm
+from motrix_workbench.robots import contacts, tools
+from motrix_workbench.robots.arms import describe_arm
+from motrix_workbench.robots.foreign_shapes import take_visuals
+from motrix_workbench.robots.hands import find_hands, finger_joints
 from motrix_workbench.robots.mechanism import Mechanism
 from motrix_workbench.robots.probe import Probe
 from motrix_workbench.robots.repairs import Repairs
-from motrix_workbench.robots.robot import Arm, Robot
+from motrix_workbench.robots.robot import Robot
 from motrix_workbench.robots.tree import Tree
-from motrix_workbench.robots.visuals import collect_visuals, mesh_source
 
-_NO_LIMIT = 1000.0  # N m or N; stands for a torque limit that the world does not give
 _STAND_IN = """<mujoco><worldbody><body name="(no arm)"><joint name="(no joint)"/>
 <inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/></body></worldbody></mujoco>"""
 
@@ -45,19 +42,17 @@ def adopt_world(
         if not any(_can_drive(tree, link) for link in tree.links):
             world.attach(msd.from_str(_STAND_IN))
             tree = Tree(world)
-        _make_paths_absolute(world)
-        visuals = collect_visuals(tree)
+        visuals = take_visuals(tree)
         if any(geom.shape == msd.ShapeType.HField for _, geom in tree.geoms()):
             repairs.add("Height fields are not drawn")
         world.keyframes, world.sensors = [], msd.World().sensors
-        digest = meshes.keep_physical_meshes(tree)
 
         known = tools.tool_frames(tree)
         probe = Probe(Mechanism(tree, [known[tool][0] for tool in ee if tool in known]))
         if dof_pos is not None:
             probe.dof_pos[: len(dof_pos)] = dof_pos
         home = {str(joint): float(probe.dof_pos[index]) for joint, index in probe.index.items()}
-        fingers = finger_joints(probe.mechanism)
+        fingers = finger_joints(probe, home)
         hands = find_hands(probe, fingers, home)
         probe.place(home)
         candidates = tools.candidate_tools(probe, fingers, hands)
@@ -67,10 +62,12 @@ def adopt_world(
         if no_arm := not chosen:
             chosen = candidates[:1] or [link for link in tree.links if _can_drive(tree, link)][-1:]
             repairs.add("Found no arm; --ee picks another limb than", *chosen)
-        chains = tools.make_chains(tree, chosen, hands, Repairs())
+        limbs = tools.make_limbs(tree, chosen, hands, Repairs())
 
-        actuators = Actuators(world, msd.build(world))
-        arms = tuple(_arm(probe, chain, actuators, speed_limits or {}) for chain in chains)
+        actuators, speeds = probe.actuators, speed_limits or {}
+        arms = tuple(
+            describe_arm(probe, home, limb, actuators, speeds, Repairs()) for limb in limbs
+        )
         if no_arm or any(actuators.of_joint(joint) is None for joint in arms[0].joints):
             # Camera and grid take their scale from the reach, and should take in the whole scene.
             probe.place(home)
@@ -79,6 +76,7 @@ def adopt_world(
     return Robot(
         path=Path(name),
         world=world,
+        native_actuators=tuple(actuators.names),
         arms=arms,
         home_pos={joint: np.array([position]) for joint, position in home.items()},
         home_ctrl={},
@@ -87,47 +85,10 @@ def adopt_world(
         candidates=tuple(candidates),
         floor_height=contacts.floor_height(tree) or 0.0,
         repairs=repairs.sentences(),
-        sha256=hashlib.sha256((name + digest).encode()).hexdigest(),
+        sha256=hashlib.sha256(name.encode()).hexdigest(),
     )
 
 
 def _can_drive(tree: Tree, link: str) -> bool:
     chain = tree.chain(link)
     return bool(chain) and not any(map(tree.is_ball, chain))
-
-
-def _make_paths_absolute(world: msd.World) -> None:
-    folder = Path(world.source_path or ".").parent
-    for asset in world.assets.meshes.values():
-        if isinstance(file := mesh_source(asset), Path):
-            asset.source = msd.MeshSource.path(folder / file, asset.source.value["using_meshes"])
-    for texture in world.assets.textures.values():
-        if texture.source.variant == "file":
-            texture.source = msd.TextureSource.file(str(folder / texture.source.value))
-
-
-def _arm(
-    probe: Probe, chain: tools.Chain, actuators: Actuators, speed_limits: dict[str, float]
-) -> Arm:
-    tree = probe.tree
-    limits = [probe.mechanism.effort.get(joint, np.inf) for joint in chain.joints]
-    damping = [spring_of(tree.joints[joint]).d for joint in chain.joints]
-    torque_limit = np.nan_to_num(limits, posinf=_NO_LIMIT)
-    arm = describe_arm(probe, chain, torque_limit, np.array(damping), speed_limits)
-    if not (arm.gripper and chain.hand and (servos := _finger_servos(chain.hand, actuators))):
-        return replace(arm, gripper=None)
-    gripper = replace(
-        arm.gripper,
-        actuators=tuple(actuators.names[index] for index in servos),
-        closed_ctrl=np.array([actuators.ctrl_at_rest(i, chain.hand.closed) for i in servos]),
-        open_ctrl=np.array([actuators.ctrl_at_rest(i, chain.hand.open) for i in servos]),
-    )
-    return replace(arm, gripper=gripper)
-
-
-def _finger_servos(hand: Hand, actuators: Actuators) -> list[int]:
-    return [
-        index
-        for index, weights in enumerate(actuators.weights)
-        if weights and weights.keys() <= hand.open.keys() and actuators.stiffness[index] > 0
-    ]

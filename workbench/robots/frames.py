@@ -12,6 +12,15 @@ def pose(position: Array, quat_xyzw: Array) -> Array:
     return np.concatenate([position, quat_xyzw], axis=-1, dtype=float)
 
 
+def from_mjcf(position: Array, quat_wxyz: Array) -> Array:
+    return pose(position, np.roll(quat_wxyz, -1))
+
+
+def split(frame: Array) -> tuple[Array, Array]:
+    """The position and the quaternion, as the engine takes them."""
+    return frame[:3].astype(np.float32), frame[3:].astype(np.float32)
+
+
 def to_parent(frame: Array, points: Array) -> Array:
     return frame[..., :3] + rotations.rotate(frame[..., 3:], points)
 

@@ -10,7 +10,7 @@ from motrix_workbench.robots.hands import Hand
 from motrix_workbench.robots.pose_search import PoseSearch
 from motrix_workbench.robots.probe import Pair, Positions, Probe
 from motrix_workbench.robots.repairs import Repairs
-from motrix_workbench.robots.tools import Chain
+from motrix_workbench.robots.tools import Limb
 from motrix_workbench.robots.tree import Tree
 
 
@@ -33,7 +33,7 @@ def free_poses(tree: Tree) -> dict[str, Array]:
 
 def choose_home(
     probe: Probe,
-    chains: Iterable[Chain],
+    limbs: Iterable[Limb],
     hands: Iterable[Hand],
     rest: Positions,
     repairs: Repairs,
@@ -42,13 +42,13 @@ def choose_home(
     floor: float | None,
     ignored: set[Pair],
 ) -> Positions:
-    """Open the hands and pose each arm. An arm stays at a `keyframe` that is good enough."""
+    """Open the hands and pose each arm. All stay at a `keyframe` from which each can move."""
     home = rest | {joint: q for hand in hands for joint, q in hand.open.items()}
-    for chain in chains:
-        search = PoseSearch(probe, chain, home, floor)
-        if keyframe and search.rest_will_do(ignored):
-            repairs.add(f"Started at the keyframe {keyframe}, as none is named home")
-        else:
-            home |= search.best(ignored)
-            repairs.add("Chose a start pose, as the file has no keyframe named home")
+    searches = [PoseSearch(probe, limb, home, floor) for limb in limbs]
+    if keyframe and all(search.rest_will_do(ignored) for search in searches):
+        repairs.add(f"Started at the keyframe {keyframe}, as none is named home")
+        return home
+    for search in searches:
+        home |= search.best(ignored)
+        repairs.add("Chose a start pose, as the file has no keyframe named home")
     return home

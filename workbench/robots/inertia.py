@@ -3,64 +3,71 @@
 import numpy as np
 
 from motrix_workbench.controllers import rotations
+from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import msd
-from motrix_workbench.robots.document import Element, as_text, number, numbers, remove
-from motrix_workbench.robots.frames import quat_from_matrix
+from motrix_workbench.robots import frames
+from motrix_workbench.robots.document import Element, as_text, number, numbers
 from motrix_workbench.robots.repairs import Repairs
 from motrix_workbench.robots.tree import Tree
 
+NO_MASS = 1e-10  # kg; less than this only keeps MuJoCo's compiler from refusing a link
 SMALL_MASS = 0.01  # kg
 SMALL_RADIUS = 0.01  # m, of gyration
 _FULL = np.array([[0, 3, 4], [3, 1, 5], [4, 5, 2]])  # from MJCF's fullinertia to the matrix
 
 
 def repair_inertials(root: Element, repairs: Repairs) -> None:
-    """Make every <inertial> possible. This works on the XML because the engine's parser checks."""
+    """Make every <inertial> possible. This works on the XML because MuJoCo refuses the others."""
+    mends_itself = root.xpath("compiler[@balanceinertia='true' or @boundinertia > 0]")
     for inertial in root.findall("worldbody//inertial"):
-        link = next(inertial.iterancestors()).get("name", "an unnamed link")
-        mass = number(inertial, "mass")
+        body = next(inertial.iterancestors("body"), root)
+        link, mass = body.get("name", "an unnamed link"), number(inertial, "mass")
+        inertial.set("pos", inertial.get("pos", "0 0 0"))
         if not 0 <= mass < np.inf:
-            remove(inertial)
-            repairs.add("Dropped masses that are negative or infinite", link)
-            continue
-        full = "fullinertia" in inertial.attrib
-        if full:
-            matrix = numbers(inertial, "fullinertia", *[0] * 6)[_FULL]
-            moments, axes = np.linalg.eigh(np.nan_to_num(matrix, posinf=0, neginf=0))
-        else:
-            moments = np.nan_to_num(numbers(inertial, "diaginertia", 0, 0, 0), posinf=0, neginf=0)
-        if mass == 0:
-            moments = np.zeros(3)
-        elif moments.min() <= 0 or 2 * moments.max() > moments.sum() * (1 + 1e-4):
+            repairs.change("Dropped masses that no real body has, in kg", link, mass, 0)
+            inertial.set("mass", as_text(mass := 0))
+        stated, axes = _principal(inertial)
+        moments = stated if mass else np.zeros(3)
+        # A point mass is fine on a link that is fixed to another.
+        turns = body.find("joint") is not None or body.find("freejoint") is not None
+        if mass and (moments.min() < 0 or (moments.min() == 0 and turns)):
             moments = np.maximum(moments, mass * SMALL_RADIUS**2)
-            repairs.add("Corrected inertias that no real body has", link)
         # No principal moment may exceed the sum of the others, not even by rounding.
-        shortfall = max(0, 2.00001 * moments.max() - moments.sum())
-        moments[np.argsort(moments)[:2]] += shortfall / 2
-        inertial.set("diaginertia", as_text(moments))
-        if full:
-            del inertial.attrib["fullinertia"]
-            w_first = numbers(inertial, "quat", 1, 0, 0, 0)
-            turn = quat_from_matrix(axes * np.linalg.det(axes))
-            inertial.set(
-                "quat", as_text(np.roll(rotations.multiply(np.roll(w_first, -1), turn), 1))
+        if (excess := 2 * moments.max() - moments.sum()) > 0:
+            moments = moments + (excess / 2 + 1e-7 * moments.max()) * (moments < moments.max())
+        if mends_itself and axes is None and stated.min() >= 0:
+            continue
+        if mass and not np.allclose(moments, stated, rtol=1e-4, atol=0):
+            repairs.change(
+                "Corrected inertias that no real body has, in kg m²", link, stated, moments
             )
+        if axes is None or set(inertial.attrib) <= {"pos", "mass", "quat", "fullinertia"}:
+            inertial.attrib.pop("fullinertia", "")
+            inertial.set("diaginertia", as_text(moments))
+            if axes is not None:
+                turn = frames.from_mjcf(np.zeros(3), numbers(inertial, "quat", 1, 0, 0, 0))[3:]
+                inertial.set("quat", as_text(np.roll(rotations.multiply(turn, axes), 1)))
+
+
+def _principal(inertial: Element) -> tuple[Array, Array | None]:
+    """The moments, and the quaternion of their axes if the element gives a whole matrix."""
+    if "fullinertia" not in inertial.attrib:
+        return np.nan_to_num(numbers(inertial, "diaginertia", 0, 0, 0), posinf=0, neginf=0), None
+    matrix = numbers(inertial, "fullinertia", *[0] * 6)[_FULL]
+    moments, axes = np.linalg.eigh(np.nan_to_num(matrix, posinf=0, neginf=0))
+    return moments, frames.quat_from_matrix(axes * np.linalg.det(axes))
 
 
 def give_mass(tree: Tree, repairs: Repairs) -> None:
     """Give a small mass to each moving link that has none, in itself or fixed to it."""
     for name, link in tree.links.items():
-        if link.joints and not any(_has_mass(tree, part) for part in tree.rigid_with(name)):
+        moves = link.joints or (name in tree.bodies and tree.bodies[name].free)
+        if moves and not any(tree.links[part].inertial.mass for part in tree.rigid_with(name)):
             weigh_lightly(link)
-            repairs.add(f"Gave {SMALL_MASS * 1000:g} g to moving links without a mass", name)
+            repairs.change("Weighted moving links without a mass, in kg", name, 0, SMALL_MASS)
 
 
 def weigh_lightly(link: msd.Link) -> None:
     link.inertial.mass = SMALL_MASS
     link.inertial.pos = np.zeros(3, np.float32)
     link.inertial.diag_inertia = np.full(3, SMALL_MASS * SMALL_RADIUS**2, np.float32)
-
-
-def _has_mass(tree: Tree, name: str) -> bool:
-    mass = tree.links[name].inertial.mass
-    return mass > 0 if mass is not None else bool(tree.weighed_geoms(name))

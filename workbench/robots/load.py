@@ -1,201 +1,131 @@
-"""The steps from a file to a `Robot`."""
+"""The steps from files to a `Robot`."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from motrix_workbench import assets
+from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import chatter, failures_as
-from motrix_workbench.errors import InputError, ModelError
-from motrix_workbench.robots import contacts, frames, meshes, tools
-from motrix_workbench.robots.capsules import weigh_capsules
-from motrix_workbench.robots.drives import Drives
-from motrix_workbench.robots.hands import Hand, find_hands, finger_joints
-from motrix_workbench.robots.home import choose_home, free_poses, rest_positions
-from motrix_workbench.robots.inertia import give_mass
-from motrix_workbench.robots.mechanism import Mechanism
-from motrix_workbench.robots.mjcf import Description, describe
-from motrix_workbench.robots.probe import Probe
+from motrix_workbench.errors import InputError, ModelError, unknown
+from motrix_workbench.robots import frames, tools
+from motrix_workbench.robots.assembly import assemble
+from motrix_workbench.robots.bundle import Bundle, read_bundle
+from motrix_workbench.robots.cache import cached
+from motrix_workbench.robots.part import Part
 from motrix_workbench.robots.repairs import Repairs
-from motrix_workbench.robots.robot import Arm, Gripper, Robot
-from motrix_workbench.robots.sources import locate, read_as_mjcf
+from motrix_workbench.robots.robot import Robot
+from motrix_workbench.robots.sources import locate, locate_scene, split_mount
 from motrix_workbench.robots.tree import Tree
-from motrix_workbench.robots.visuals import collect_visuals
-
-HINGE_SPEED = 3.0  # rad/s, where the file gives no limit
-SLIDER_SPEED = 1.0  # m/s
 
 
 def load_robot(
     source: str | Path | None = None,
     ee: Sequence[str] = (),
     *,
-    packages: Mapping[str, Path] = {},
+    packages: Mapping[str, Path | str] = {},
+    xacro: Mapping[str, str] = {},
+    mount: str | Path | None = None,
+    scene: str | Path | None = None,
+    fingers: Sequence[str] = (),
     need_arm: bool = True,
 ) -> Robot:
     """Open an MJCF, URDF or xacro file, or a MuJoCo Menagerie model by name. None is our own arm.
 
-    `ee` names a site or link for each arm; without it, the tools are found. If they cannot be,
-    that is an error unless `need_arm` is false. `packages` maps ROS packages to their folders.
+    Args:
+        ee: A site or link for each arm. Without it, the tools are found.
+        packages: The folders of ROS packages, by name.
+        xacro: The arguments of xacro files.
+        mount: `FILE` or `FILE:FRAME`: a gripper or tool, for the flange or for that frame.
+        scene: A model or a bare mesh to stand around the robot, or `shelf` for our own.
+        fingers: Joints that are a gripper's, for one that is not found.
+        need_arm: False gives a robot without arms, and no error, if no tool is clear.
     """
     path = assets.ROBOT if source is None else locate(source)
-    repairs = Repairs()
-    try:
-        with chatter(), failures_as(ModelError, "the engine cannot build it"):
-            document, is_urdf = read_as_mjcf(path, packages, repairs)
-            description = describe(document, path, repairs)
-            names = [ee] if isinstance(ee, str) else list(ee)
-            robot = _assemble(path, description, names, repairs, is_urdf=is_urdf)
-    except ModelError as error:
-        raise ModelError(error if str(path) in str(error) else f"{path}: {error}") from None
+    ee, fingers = ([names] if isinstance(names, str) else list(names) for names in (ee, fingers))
+    paths, frame, repairs = {"robot": path}, None, Repairs()
+    if mount:
+        file, frame = split_mount(mount)
+        paths["mount"] = locate(file)
+    if scene:
+        paths["scene"] = locate_scene(scene)
+    bundles = {}
+    for role, each in paths.items():
+        with _blaming(each):
+            bundles[role] = read_bundle(each, packages, xacro, repairs)
+    used = sorted({name for bundle in bundles.values() for name in bundle.arguments})
+    for name in xacro.keys() - used:
+        if not used:
+            raise InputError(f"--xacro gives {name!r}, but {path.name} takes no arguments")
+        raise unknown("xacro argument", name, used)
+
+    files = tuple(dict.fromkeys(file for bundle in bundles.values() for file in bundle.files))
+    read = [(role, b.texts(), b.is_urdf, b.sought) for role, b in bundles.items()]
+    words = (read, ee, frame, fingers, repairs.sentences())
+    robot = cached(words, files, lambda: _build(bundles, frame, ee, fingers, repairs))
     if need_arm and not robot.arms:
         if not robot.candidates:
             raise ModelError(f"{path} has no joint that moves, so there is no arm to drive")
         choices = ", ".join(robot.candidates)
         raise InputError(f"{path} has several limbs; choose a tool with --ee from: {choices}")
-    # Our arm has position servos only so that it also works in plain MuJoCo.
-    return replace(robot, repairs=()) if source is None else robot
+    return replace(robot, files=files)
 
 
-def _assemble(
-    path: Path, description: Description, ee: list[str], repairs: Repairs, *, is_urdf: bool
+def _build(
+    bundles: dict[str, Bundle],
+    frame: str | None,
+    ee: Sequence[str],
+    fingers: Sequence[str],
+    repairs: Repairs,
 ) -> Robot:
-    tree = Tree(description.world)
-    meshes.check_meshes(tree, description.missing_meshes, repairs)
-    meshes.fit_primitives(tree, repairs)
-    visuals = collect_visuals(tree)
-    mesh_digest = meshes.keep_physical_meshes(tree)
-    weigh_capsules(tree)
-    give_mass(tree, repairs)
+    from motrix_workbench.robots.translation import translate  # which imports MuJoCo
 
-    keyframes = description.keyframes
-    key = "home" if "home" in keyframes else next(iter(keyframes), None)
-    keyframe = keyframes[key] if key else {}
-    known = tools.tool_frames(tree)
-    mechanism = Mechanism(tree, [known[name][0] for name in ee if name in known])
-    mechanism.pin(keyframe, repairs)
-    mechanism.cut_tethers(repairs)
-    mechanism.widen_followers(repairs)
-    probe = Probe(mechanism)
-    home = mechanism.coupled(rest_positions(tree, keyframe))
+    parts, path = {}, bundles["robot"].path
+    for role, bundle in bundles.items():
+        with _blaming(bundle.path):
+            parts[role] = translate(bundle, repairs)
+    robot = parts["robot"]
+    with _blaming(path):
+        if hand := parts.get("mount"):
+            link, pose = _flange(path, robot, frame)
+            hand.make_way_for(robot, repairs)
+            robot.mount(hand, link, pose)
+        if scene := parts.get("scene"):
+            scene.make_way_for(robot, repairs)
+            robot.surround(scene)
+        return assemble(path, robot, ee, fingers, repairs)
 
-    fingers = finger_joints(mechanism)
-    hands = find_hands(probe, fingers, home)
-    probe.place(home)
-    candidates = tools.candidate_tools(probe, fingers, hands)
-    chains = tools.make_chains(
-        tree, ee or tools.choose_tools(tree, candidates, hands), hands, repairs
-    )
-    if not ee and len(chains) > 1:
-        repairs.add("Driving every arm with a gripper; --ee picks", *(c.name for c in chains))
-    mechanism.release({joint for chain in chains for joint in chain.joints}, repairs)
 
-    floor = contacts.floor_height(tree)
-    overlaps = set()
-    if key != "home":
-        overlaps = contacts.lasting_overlaps(probe, home, is_urdf=is_urdf)
-        home = choose_home(
-            probe,
-            chains,
-            hands.values(),
-            home,
-            repairs,
-            keyframe=key,
-            floor=floor,
-            ignored=overlaps,
+def _flange(path: Path, robot: Part, frame: str | None) -> tuple[str, Array]:
+    """A link and a pose in it: the frame as it is, or the bare arm's tool with z pointing out."""
+    known = tools.tool_frames(Tree(robot.world))
+    if frame is not None:
+        if frame not in known:
+            raise unknown("frame", frame, known)
+        return known[frame]
+    copy = replace(robot, world=robot.world.deepcopy(), visuals=[], start=dict(robot.start))
+    bare = assemble(path, copy, (), (), Repairs())
+    if len(bare.arms) != 1:
+        choices = ", ".join(bare.candidates)
+        raise InputError(
+            f"{path} has no one flange; give --mount FILE:FRAME, with one of: {choices}"
         )
-    home = probe.follow(home)
-    moved = {link for chain in chains for link in tree.subtree(tree.link_of[chain.joints[0]])}
-    overlaps |= contacts.resting_overlaps(probe, home, hands.values(), moved)
-
-    drives = Drives(probe, home, repairs)
-    arms = tuple(_arm(chain, drives, description.speed_limits, is_urdf) for chain in chains)
-    drives.hold_the_rest()
-    if floor is None:
-        floor = contacts.height_below(probe, home, moved)
-        visuals.append(contacts.add_floor(tree, floor, repairs))
-    for arm in arms[:1]:
-        probe.place(home)
-        tool = frames.to_parent(probe.pose(arm.tool_link), arm.tool_offset[:3])
-        floor = contacts.table_height(probe, tool, floor)
-    contacts.ignore_overlaps(probe, overlaps, repairs)
-    return Robot(
-        path=path,
-        world=tree.world,
-        arms=arms,
-        home_pos=free_poses(tree) | keyframe | {j: np.array([q]) for j, q in home.items()},
-        home_ctrl=drives.home_ctrl,
-        visuals=tuple(visuals),
-        frames=tuple(tools.tool_frames(tree)),
-        candidates=tuple(candidates),
-        floor_height=floor,
-        repairs=repairs.sentences(),
-        sha256=hashlib.sha256((description.digest + mesh_digest).encode()).hexdigest(),
-    )
+    (arm,) = bare.arms
+    # Half of the way from z to the approach, in the quaternion's terms.
+    turn = np.append(np.cross([0, 0, 1], arm.approach), 1 + arm.approach[2])
+    turn = frames.unit(turn) if turn[3] > 1e-3 else rotations.from_rotvec(np.array([np.pi, 0, 0]))
+    return arm.tool_link, frames.compose(arm.tool_offset, frames.pose(np.zeros(3), turn))
 
 
-def _arm(
-    chain: tools.Chain, drives: Drives, speed_limits: Mapping[str, float], is_urdf: bool
-) -> Arm:
-    torque_limit, damping = drives.motors(chain.joints, rotors_known=not is_urdf)
-    if chain.hand:
-        drives.grip(chain.hand)
-    if not all(speed_limits.get(joint, 0.0) > 0 for joint in chain.joints):
-        speeds = f"{HINGE_SPEED:g} rad/s or {SLIDER_SPEED:g} m/s"
-        drives.repairs.add(f"Limited joints without a speed limit to {speeds}")
-    drives.probe.place(drives.home)
-    return describe_arm(drives.probe, chain, torque_limit, damping, speed_limits)
-
-
-def describe_arm(
-    probe: Probe,
-    chain: tools.Chain,
-    torque_limit: Array,
-    damping: Array,
-    speed_limits: Mapping[str, float],
-) -> Arm:
-    """As the probe is placed, and with actuators that have the names of their joints."""
-    tree = probe.tree
-    hinge = np.array([tree.is_hinge(joint) for joint in chain.joints])
-    speed_limit = np.array([speed_limits.get(joint, 0.0) for joint in chain.joints])
-    lower, upper = np.transpose([tree.limits(joint) for joint in chain.joints])
-    first_link = tree.link_of[chain.joints[0]]
-    return Arm(
-        name=chain.name,
-        joints=tuple(chain.joints),
-        motors=tuple(chain.joints),
-        first_link=first_link,
-        tool_link=chain.link,
-        tool_offset=chain.offset.copy(),
-        base_pose=probe.pose(tree.parent[first_link]).copy(),
-        reach=tools.reach(probe, chain),
-        hinge=hinge,
-        lower=lower,
-        upper=upper,
-        speed_limit=np.where(
-            speed_limit > 0, speed_limit, np.where(hinge, HINGE_SPEED, SLIDER_SPEED)
-        ),
-        torque_limit=torque_limit,
-        damping=damping,
-        gripper=_gripper(probe, chain, chain.hand) if chain.hand else None,
-    )
-
-
-def _gripper(probe: Probe, chain: tools.Chain, hand: Hand) -> Gripper:
-    moving = [joint for joint in hand.joints if hand.open[joint] != hand.closed[joint]]
-    tool = frames.compose(probe.pose(chain.link), chain.offset)
-    return Gripper(
-        actuators=tuple(moving),
-        closed_ctrl=np.array([hand.closed[joint] for joint in moving]),
-        open_ctrl=np.array([hand.open[joint] for joint in moving]),
-        joint=hand.drive,
-        closed_pos=hand.closed[hand.drive],
-        open_pos=hand.open[hand.drive],
-        width=hand.width,
-        links=tuple(hand.links),
-        grasp=frames.relative(tool, frames.compose(probe.pose(hand.palm), hand.grasp)),
-    )
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Name the file in each error."""
+    try:
+        with chatter(), failures_as(ModelError, "the engine cannot build it"):
+            yield
+    except ModelError as error:
+        raise ModelError(error if str(path) in str(error) else f"{path}: {error}") from None

@@ -1,14 +1,16 @@
 """Which joints are driven, how hard, and which follow others."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.engine import msd
+from motrix_workbench.robots import frames
 from motrix_workbench.robots.actuators import joint_shares
 from motrix_workbench.robots.repairs import Repairs
-from motrix_workbench.robots.tree import Tree, bounds, span
+from motrix_workbench.robots.tree import Tree, span
 
 
 @dataclass(frozen=True)
@@ -22,27 +24,31 @@ class Coupling:
 class Mechanism:
     """The joints of the robot, as opposed to those of the objects in its scene."""
 
-    def __init__(self, tree: Tree, tool_links: list[str]) -> None:
-        self.tree = tree
-        actuated = _actuator_limits(tree.world)
+    def __init__(self, tree: Tree, tool_links: list[str], scenery: Iterable[str] = ()) -> None:
+        """`scenery` has the roots that are known not to be the robot's."""
+        self.tree, scenery = tree, set(scenery)
         self.couplings = {
             equality.joint_a: Coupling(equality.joint_b, tuple(equality.polycoeff))
             for equality in tree.world.equality_constraint_set.joints
             if equality.active and equality.joint_b
         }
+        root_of = {j: tree.lineage(link)[0] for j, link in tree.link_of.items()}
+        root_of = {joint: root for joint, root in root_of.items() if root not in scenery}
+        self.actuated = root_of.keys() & {
+            joint
+            for actuator in tree.world.actuators
+            if actuator.gear[0]
+            for joint in joint_shares(tree.world, actuator)
+        }
         # In a file with actuators, a tree that has none is an object, such as a door.
-        marked = [*(tree.link_of[j] for j in actuated if j in tree.joints), *tool_links]
-        links = marked if actuated else tree.link_of.values()
-        self.roots = [r for r in tree.bodies if any(tree.lineage(link)[0] == r for link in links)]
+        roots = {root_of[joint] for joint in self.actuated or root_of}
+        roots |= {tree.lineage(link)[0] for link in tool_links}
+        self.roots = [root for root in tree.bodies if root in roots]
         self.links = [link for root in self.roots for link in tree.subtree(root)]
         self.joints = tree.joints_of(self.links)
         self.loops = [[j for j in loop if j in self.joints] for loop in _loops(tree)]
-        self.passive = {joint for loop in self.loops for joint in loop if joint not in actuated}
+        self.passive = {j for loop in self.loops for j in loop if j not in self.actuated}
         self.driven = [j for j in self.joints if j not in self.passive and not tree.is_ball(j)]
-        self.effort = {
-            joint: min(actuated.get(joint, np.inf), _size(tree.joints[joint].actuator_force_limit))
-            for joint in self.driven
-        }
 
     def pin(self, keyframe: dict[str, Array], repairs: Repairs) -> None:
         """Fix each floating base where the keyframe puts it, and take it out of the keyframe."""
@@ -68,19 +74,21 @@ class Mechanism:
                 kept.append(weld)
         constraints.welds = kept
 
-    def widen_followers(self, repairs: Repairs) -> None:
-        """Let each follower go wherever its leader does. Otherwise limit and coupling fight."""
+    def widen_followers(self, links: set[str], repairs: Repairs) -> None:
+        """Let the followers of these links go wherever their leaders do, as a URDF's do in ROS."""
         tree = self.tree
         ends = [
             self.coupled({name: np.clip(tree.limits(name)[end], -1e6, 1e6) for name in tree.joints})
             for end in (0, 1)
         ]
-        for name in self.couplings:
+        for name in (j for j in self.couplings if tree.link_of[j] in links):
             lower, upper = tree.limits(name)
             low, high = sorted(end[name] for end in ends)
             if np.isfinite(upper - lower) and (low < lower - 1e-4 or high > upper + 1e-4):
-                tree.joints[name].pos_limit = span(min(low, lower), max(high, upper))
-                repairs.add("Widened the limits of joints that could not follow their leader", name)
+                wider = min(low, lower), max(high, upper)
+                tree.joints[name].pos_limit = span(*wider)
+                what = "Widened the limits of joints that could not follow their leader"
+                repairs.change(what, name, (lower, upper), wider)
 
     def leader(self, joint: str) -> str:
         """The joint that this one follows in the end; itself if it follows none."""
@@ -89,6 +97,10 @@ class Mechanism:
             seen.add(joint)
             joint = self.couplings[joint].leader
         return joint
+
+    def group(self, joint: str) -> list[str]:
+        """The driven joints that are coupled with this one, and itself."""
+        return [other for other in self.driven if self.leader(other) == self.leader(joint)]
 
     def coupled(self, positions: dict[str, float]) -> dict[str, float]:
         """The positions, with every follower where its leader puts it."""
@@ -112,24 +124,41 @@ class Mechanism:
             repairs.add("Uncoupled joints of the arm from those that they follow", joint)
 
 
-def _size(forces: msd.Range | None) -> float:
-    """The largest force in a range. Files write an empty range for no limit."""
-    return max(map(abs, bounds(forces))) or np.inf
+def fasten_welded(tree: Tree, repairs: Repairs) -> list[str]:
+    """Fix to an arm each free body that a weld ties to it, such as a gripper. Returns their links.
 
-
-def _actuator_limits(world: msd.World) -> dict[str, float]:
-    """For each actuated joint, the largest force that an actuator gives it."""
-    limits: dict[str, float] = {}
-    for actuator in world.actuators:
-        force = _size(actuator.forcerange)
-        kind = actuator.actuator_type
-        if kind.variant == "motor":
-            force = min(force, _size(actuator.ctrlrange))
-        elif kind.variant == "general" and kind.value.bias == msd.BiasType.None_:
-            force = min(force, abs(float(kind.value.gainprm[0]) or 1) * _size(actuator.ctrlrange))
-        for joint, share in joint_shares(world, actuator).items():
-            limits[joint] = max(limits.get(joint, 0), force * (abs(share * actuator.gear[0]) or 1))
-    return limits
+    A controller's model is a tree, which would lack the mass of whatever hung on a weld.
+    """
+    world, fastened = tree.world, list[str]()
+    for weld in list(world.equality_constraint_set.welds):
+        sites, names = tree.sites(), weld.weld_type.value
+        ends = [sites[name] for name in (names["site_a"], names["site_b"]) if name in sites]
+        for (carrier, on_carrier), (link, on_link) in permutations(ends, 2):
+            root = tree.lineage(link)[0]
+            loose = tree.bodies[root].free is not None and tree.mover(link) is None
+            if not (loose and tree.mover(carrier) and root not in tree.lineage(carrier)):
+                continue
+            held = frames.pose(on_link.position, on_link.orientation)
+            for inner in map(tree.links.__getitem__, reversed(tree.lineage(link)[1:])):
+                held = frames.compose(
+                    frames.pose(inner.local_translation, inner.local_rotation), held
+                )
+            holder = frames.pose(on_carrier.position, on_carrier.orientation)
+            pose, part = (
+                frames.compose(holder, frames.relative(held, frames.IDENTITY)),
+                tree.links[root],
+            )
+            part.local_translation, part.local_rotation = frames.split(pose)
+            tree.links[carrier].children.append(part)
+            world.hierarchy.bodies = [body for name, body in tree.bodies.items() if name != root]
+            welds = world.equality_constraint_set.welds
+            world.equality_constraint_set.welds = [w for w in welds if w.weld_type.value != names]
+            repairs.add(
+                "Made rigid the welds that hold a free body on an arm", f"{root} on {carrier}"
+            )
+            tree, fastened = Tree(world), [*fastened, root]
+            break
+    return fastened
 
 
 def _loops(tree: Tree) -> list[list[str]]:

@@ -14,7 +14,7 @@ _NEARBY = 3  # folders above a URDF in which its meshes may be, whatever its pac
 class Packages:
     """Finds ROS packages: those given, then those around the URDF, then those that ROS knows."""
 
-    def __init__(self, urdf: Path, given: Mapping[str, Path]) -> None:
+    def __init__(self, urdf: Path, given: Mapping[str, Path | str]) -> None:
         self.urdf = urdf
         self.given = {name: Path(folder).expanduser().absolute() for name, folder in given.items()}
         for name, folder in self.given.items():

@@ -12,7 +12,7 @@ from motrix_workbench.robots.contacts import height_below
 from motrix_workbench.robots.frames import unit
 from motrix_workbench.robots.inertia import weigh_lightly
 from motrix_workbench.robots.probe import Pair, Positions, Probe
-from motrix_workbench.robots.tools import Chain, approach, reach
+from motrix_workbench.robots.tools import Limb, approach, reach
 from motrix_workbench.robots.tree import Tree
 
 # Places to try for the tool: quarter turns from straight ahead, then distance and rise in reaches.
@@ -34,29 +34,29 @@ _WAYS = np.vstack([np.eye(3), -np.eye(3)])
 class PoseSearch:
     """Finds a pose with the tool in front, pointing down, and with room to move every way."""
 
-    def __init__(
-        self, probe: Probe, chain: Chain, positions: Positions, floor: float | None
-    ) -> None:
-        self.probe, self.chain, self.positions = probe, chain, positions
+    def __init__(self, probe: Probe, limb: Limb, positions: Positions, floor: float | None) -> None:
+        self.probe, self.limb, self.positions = probe, limb, positions
         tree = probe.tree
-        first_link = tree.link_of[chain.joints[0]]
+        first_link = tree.link_of[limb.joints[0]]
         self.moved = set(tree.subtree(first_link))
         self.floor = height_below(probe, positions, self.moved) if floor is None else floor
         probe.place(positions)
-        self.reach, self.approach = reach(probe, chain), approach(probe, chain)
-        self.hinge = np.array([tree.is_hinge(joint) for joint in chain.joints])
+        self.reach, self.approach = reach(probe, limb), approach(probe, limb)
+        self.hinge = np.array([tree.is_hinge(joint) for joint in limb.joints])
         self.units = np.where(self.hinge, 1, self.reach)
-        self.skeleton = _skeleton(tree, chain.link)
+        self.skeleton = _skeleton(tree, limb.link)
         self._worlds = cache(lambda count: mx.SceneData(self.skeleton, batch=[count]))
-        self.kinematics = ik.IkChain(self.skeleton, chain.link, first_link, chain.offset.tolist())
-        self.rest = np.array([positions[joint] for joint in chain.joints])
-        self.lower, self.upper = np.transpose([tree.limits(joint) for joint in chain.joints])
-        self.turns = float(len(chain.joints) > 3)  # a shorter arm cannot choose where it points
+        self.kinematics = ik.IkChain(self.skeleton, limb.link, first_link, limb.offset.tolist())
+        self.rest = np.array([positions[joint] for joint in limb.joints])
+        self.lower, self.upper = np.transpose([tree.limits(joint) for joint in limb.joints])
+        self.turns = float(len(limb.joints) > 3)  # a shorter arm cannot choose where it points
         self.goals = self._goals()
 
     def rest_will_do(self, ignored: set[Pair]) -> bool:
-        _, cramped = self._around(self.rest[None], self._evaluate(self.rest[None])[0])
-        return not (cramped[0] or self._collisions(self.rest, ignored))
+        """Whether the arm stands clear of singularities, limits and collisions as it is."""
+        singular = self._conditioning(self._evaluate(self.rest[None])[1])[0] < _WELL_CONDITIONED / 2
+        room = np.minimum(self.rest - self.lower, self.upper - self.rest) / self.units
+        return not (singular or room.min() < 0.05 or self._collisions(self.rest, ignored))
 
     def best(self, ignored: set[Pair]) -> Positions:
         margin = _MARGIN * np.minimum(self.upper - self.lower, 4)
@@ -109,9 +109,9 @@ class PoseSearch:
         return self._named(best)
 
     def _goals(self) -> Array:
-        probe, chain = self.probe, self.chain
-        shoulder = probe.anchor(chain.joints[int(np.argmax(self.hinge))])
-        root = probe.pose(probe.tree.lineage(chain.link)[0])
+        probe, limb = self.probe, self.limb
+        shoulder = probe.anchor(limb.joints[int(np.argmax(self.hinge))])
+        root = probe.pose(probe.tree.lineage(limb.link)[0])
         ahead = rotations.rotate(root[3:], np.array([1.0, 0, 0]))
         quarters, distance, rise = _PLACES.T
         angle = np.arctan2(ahead[1], ahead[0]) + quarters * np.pi / 2
@@ -152,7 +152,7 @@ class PoseSearch:
 
     def _evaluate(self, q: Array) -> tuple[Array, Array, Array]:
         """The tool's poses, its Jacobians without units, and the positions of the links."""
-        model, joints = self.skeleton, len(self.chain.joints)
+        model, joints = self.skeleton, len(self.limb.joints)
         dof_pos = np.tile([self.positions[str(name)] for name in model.joint_names], (len(q), 1))
         dof_pos[:, -joints:] = q
         data = self._worlds(len(q))
@@ -173,7 +173,7 @@ class PoseSearch:
         return {pair for pair in pairs if self.moved.intersection(pair)}
 
     def _named(self, row: Array) -> Positions:
-        return dict(zip(self.chain.joints, row.tolist(), strict=True))
+        return dict(zip(self.limb.joints, row.tolist(), strict=True))
 
 
 def _skeleton(tree: Tree, tip: str) -> mx.SceneModel:

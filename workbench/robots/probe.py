@@ -1,6 +1,7 @@
 """A scratch build of a world, to measure poses, shapes, inertias and contacts."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import ik, msd, mx
 from motrix_workbench.robots import frames
+from motrix_workbench.robots.actuators import Actuators
 from motrix_workbench.robots.mechanism import Mechanism
 from motrix_workbench.robots.tree import Tree
 
@@ -25,6 +27,7 @@ class Probe:
         # A step is taken only to read from it. A little armature keeps it from failing.
         self.model = self._build(dict.fromkeys(self.tree.joints, 1e-7), contacts=True)
         self.data = mx.SceneData(self.model)
+        self.actuators = Actuators(self.tree.world, self.model)  # those that it had at first
         self.index = {
             joint.name: joint.dof_pos_index for joint in self.model.joints if joint.num_dof_pos == 1
         }
@@ -50,8 +53,8 @@ class Probe:
         if not self.mechanism.passive:
             return positions
         # Lead the driven joints there from the file's pose, in which every linkage is closed.
-        model = self._build(dict.fromkeys(self.mechanism.driven, 1e3), contacts=False)
-        data = mx.SceneData(model)
+        model, data = self._heavy
+        data.reset(model, model.compute_init_dof_pos(), self._still())
         driven = self.mechanism.driven
         travel = [positions[joint] - data.dof_pos[self.index[joint]] for joint in driven]
         dof_of = dict(zip(model.joint_names, model.joint_dof_vel_indices, strict=True))
@@ -94,6 +97,19 @@ class Probe:
         inertia, load = chain.get_inertia_matrix(self.data), chain.get_bias_force(self.data)
         return inertia.astype(float), load.astype(float)
 
+    def alone(self, positions: Positions, joint: str) -> tuple[float, float]:
+        """A joint's inertia and gravity load while all others stand still."""
+        joints = self.tree.joints_of([self.tree.link_of[joint]])
+        inertia, load = self.dynamics(positions, joints)
+        index = joints.index(joint)
+        return float(inertia[index, index]), float(load[index])
+
+    @cached_property
+    def _heavy(self) -> tuple[mx.SceneModel, mx.SceneData]:
+        """A build whose driven joints are too heavy for anything to deflect."""
+        model = self._build(dict.fromkeys(self.mechanism.driven, 1e3), contacts=False)
+        return model, mx.SceneData(model)
+
     def _step_at(self, positions: Mapping[str, float]) -> None:
         self.place(positions)
         self.model.step(self.data)
@@ -103,9 +119,9 @@ class Probe:
 
     def _build(self, armature: Mapping[str, float], *, contacts: bool) -> mx.SceneModel:
         world = self.tree.world.deepcopy()
-        world.actuators = []
         options = world.simulate_option
         options.timestep, options.solver_type = _STEP, msd.SolverType.PGS
+        options.disable_actuators, options.disable_contacts = True, False
         if contacts:
             # Contacts are found but not solved: the solver can fail on a deep overlap.
             options.constraint_solver_iterations = 0

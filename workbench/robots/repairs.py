@@ -1,13 +1,14 @@
 """The record of what loading changed."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
 
 
-def listing(names: Iterable[str], most: int = 16) -> str:
-    unique = list(dict.fromkeys(names))
-    rest = f" and {len(unique) - most} more" if len(unique) > most else ""
-    return ", ".join(unique[:most]) + rest
+def figure(value: Any) -> str:
+    numbers = " ".join(f"{number + 0:.3g}" for number in np.ravel(np.asarray(value, float)))
+    return f"({numbers})" if np.ndim(value) else numbers
 
 
 class Repairs:
@@ -19,8 +20,12 @@ class Repairs:
     def add(self, what: str, *parts: str) -> None:
         self._parts[what] += parts
 
+    def change(self, what: str, part: str, before: object, after: object) -> None:
+        """A repair of a figure, which may be a number or several."""
+        self.add(what, f"{part} from {figure(before)} to {figure(after)}")
+
     def sentences(self) -> tuple[str, ...]:
         return tuple(
-            f"{what}: {listing(parts)}." if parts else f"{what}."
+            f"{what}: {', '.join(dict.fromkeys(parts))}." if parts else f"{what}."
             for what, parts in self._parts.items()
         )

@@ -13,9 +13,10 @@ from motrix_workbench.robots.visual import Visual
 class Gripper:
     """Position servos that one opening, from 0 (closed) to 1 (open), commands together."""
 
-    actuators: tuple[str, ...]
+    actuators: tuple[str, ...]  # the file's own, where it has them
     closed_ctrl: Array  # (actuators,)
     open_ctrl: Array
+    joints: tuple[str, ...]  # the driven ones
     joint: str  # the joint whose position measures the opening
     closed_pos: float
     open_pos: float
@@ -34,17 +35,18 @@ class Arm:
 
     name: str  # of the tool's site or link
     joints: tuple[str, ...]
-    motors: tuple[str, ...]  # a torque actuator for each joint, with gear 1 and no ctrl range
     first_link: str  # the link that the first joint moves
     tool_link: str
     tool_offset: Array  # (7,) position and xyzw quaternion in the tool link's frame
+    approach: Array  # (3,) in the tool's frame: where it points
     base_pose: Array  # (7,) in the world, of the link that the arm stands on
     reach: float  # m, about the farthest that the tool gets from the first hinge
     hinge: Array  # True for a hinge, False for a slider
     lower: Array  # -inf where there is no limit
     upper: Array
     speed_limit: Array
-    torque_limit: Array
+    torque_range: Array  # (2, joints): the least and the most that the motors give
+    torque_limit: Array  # the larger end of that
     damping: Array  # passive viscous friction, which the engine's bias leaves out
     gripper: Gripper | None
 
@@ -54,10 +56,12 @@ class Robot:
     """A repaired model, ready to build. Every link and joint in it has a unique name."""
 
     path: Path
-    world: msd.World
+    files: tuple[Path, ...] = ()  # all that were read, or were sought and are missing
+    world: msd.World  # its actuators are the file's own, and then the servos that were filled in
+    native_actuators: tuple[str, ...]  # the file's own, or the filled-in ones if it has none
     arms: tuple[Arm, ...]
     home_pos: dict[str, Array]  # by joint, or by link for a free body (position, xyzw)
-    home_ctrl: dict[str, float]  # by actuator: what holds grippers and other joints at home
+    home_ctrl: dict[str, float]  # by actuator: what holds each position servo at home
     visuals: tuple[Visual, ...]
     cameras: tuple[Camera, ...] = ()  # the file's own
     frames: tuple[str, ...]  # the sites and links that could be a tool

@@ -1,16 +1,13 @@
-"""Finding a robot's file, and reading any format as MJCF."""
+"""Finding a robot's file, and those of its hand and scene. This imports no engine."""
 
 import re
-from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
-from motrix_workbench.errors import InputError, ModelError, missing_extra
-from motrix_workbench.robots.document import Element, read_xml
-from motrix_workbench.robots.macros import expand_macros, has_macros
-from motrix_workbench.robots.packages import Packages
-from motrix_workbench.robots.repairs import Repairs
-from motrix_workbench.robots.urdf import urdf_to_mjcf
+from motrix_workbench import assets
+from motrix_workbench.errors import InputError, missing_extra
+from motrix_workbench.robots.document import MESH_SUFFIXES, read_xml
+from motrix_workbench.robots.macros import has_macros
 
 
 def locate(source: str | Path) -> Path:
@@ -21,23 +18,27 @@ def locate(source: str | Path) -> Path:
     return _from_menagerie(str(source))
 
 
+def locate_scene(source: str | Path) -> Path:
+    """`shelf` is our own scene, unless a file has that name."""
+    path = Path(source).expanduser()
+    return assets.SHELF if str(source) == "shelf" and not path.is_file() else path.absolute()
+
+
+def split_mount(mount: str | Path) -> tuple[str, str | None]:
+    """The file and the frame of `FILE[:FRAME]`. Either may have colons of its own."""
+    text = str(mount)
+    cuts = [len(text), *(colon.start() for colon in re.finditer(":", text))]
+    found = [cut for cut in cuts if Path(text[:cut]).expanduser().is_file()]
+    cut = found[0] if found else max(cuts[1:], default=0)
+    if cut <= 1 and not found:  # no colon, or a drive letter's
+        return text, None
+    return text[:cut], text[cut + 1 :] or None
+
+
 def runs_code(source: str | Path) -> bool:
     """Whether opening it would expand xacro macros, which can hold Python."""
-    return has_macros(read_xml(locate(source)))
-
-
-def read_as_mjcf(
-    path: Path, packages: Mapping[str, Path], repairs: Repairs
-) -> tuple[Element, bool]:
-    """The document, and whether the file is a URDF. The root element decides that."""
-    root = read_xml(path)
-    if root.tag in ("mujoco", "mujocoinclude"):
-        root.tag = "mujoco"
-        return root, False
-    if root.tag != "robot":
-        raise ModelError(f"its root element is <{root.tag!s}>; MJCF has <mujoco> and URDF <robot>")
-    finder = Packages(path, packages)
-    return urdf_to_mjcf(expand_macros(finder) if has_macros(root) else root, finder, repairs), True
+    path = locate(source)
+    return path.suffix.lower() not in MESH_SUFFIXES and has_macros(read_xml(path))
 
 
 def _from_menagerie(word: str) -> Path:

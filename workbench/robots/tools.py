@@ -1,4 +1,4 @@
-"""Choosing the tools, and the chain of joints that moves each."""
+"""Choosing the tools, and the limb of joints that moves each."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ from motrix_workbench.robots import frames
 from motrix_workbench.robots.hands import Hand
 from motrix_workbench.robots.probe import Probe
 from motrix_workbench.robots.repairs import Repairs
-from motrix_workbench.robots.tree import Tree, unused_name
+from motrix_workbench.robots.tree import HIDDEN, Tree, unused_name
 
 # What makers call a tool frame, the most telling first.
 _TOOL_WORDS = (
@@ -30,7 +30,9 @@ _NEAR_GRASP = 0.03  # m
 
 
 @dataclass(frozen=True, kw_only=True)
-class Chain:
+class Limb:
+    """The joints from a base to a tool, before they are measured as an `Arm`."""
+
     name: str
     link: str
     offset: Array
@@ -43,6 +45,7 @@ def tool_frames(tree: Tree) -> dict[str, tuple[str, Array]]:
     sites = {
         name: (link, frames.pose(site.position, site.orientation))
         for name, (link, site) in tree.sites().items()
+        if not name.startswith(HIDDEN)
     }
     links = {name: (name, frames.IDENTITY) for name in tree.links if name not in sites}
     return {name: frame for name, frame in (sites | links).items() if tree.mover(frame[0])}
@@ -73,16 +76,16 @@ def choose_tools(tree: Tree, candidates: list[str], hands: dict[str, Hand]) -> l
     return long if len(long) == 1 else []
 
 
-def make_chains(
+def make_limbs(
     tree: Tree, names: Sequence[str], hands: dict[str, Hand], repairs: Repairs
-) -> list[Chain]:
+) -> list[Limb]:
     known = tool_frames(tree)
     for name in names:
         if name not in known:
             exists = name in tree.links or name in tree.sites()
             fault = f"no joint moves the frame {name!r}" if exists else f"unknown frame {name!r}"
             raise InputError(f"{fault}; choose from: {', '.join(known)}")
-    chains = []
+    limbs = []
     for name, joints in zip(names, _own_joints(tree, [known[n][0] for n in names]), strict=True):
         link, offset = known[name]
         if not joints:
@@ -94,19 +97,29 @@ def make_chains(
         if shared := tree.chain(link)[: -len(joints)]:
             repairs.add("Joints that several arms share hold still", *shared)
         hand = hands.get(str(tree.mover(link)))
-        chains.append(Chain(name=name, link=link, offset=offset, joints=joints, hand=hand))
-    return chains
+        limbs.append(Limb(name=name, link=link, offset=offset, joints=joints, hand=hand))
+    return limbs
 
 
-def approach(probe: Probe, chain: Chain) -> Array:
+def explain_missing_hands(
+    limbs: list[Limb], hands: dict[str, Hand], named: Sequence[str], repairs: Repairs
+) -> None:
+    for name in set(named).difference(*(hand.open for hand in hands.values())):
+        raise InputError(f"the finger {name!r} opens no gap at the end of an arm")
+    for limb in limbs:
+        if limb.hand is None:
+            repairs.add("Found no gripper (--finger names one, --mount adds one) at", limb.name)
+
+
+def approach(probe: Probe, limb: Limb) -> Array:
     """The direction in which the tool points, in its own frame."""
-    tool = frames.compose(probe.pose(chain.link), chain.offset)
-    if chain.hand:
-        grasp = frames.compose(probe.pose(chain.hand.palm), chain.hand.grasp)
+    tool = frames.compose(probe.pose(limb.link), limb.offset)
+    if limb.hand:
+        grasp = frames.compose(probe.pose(limb.hand.palm), limb.hand.grasp)
         return rotations.to_matrix(frames.relative(tool, grasp)[3:])[:, 2]
     # Otherwise it points away from the last joint or, if it sits on that, from its link's mass.
-    tree, last = probe.tree, chain.joints[-1]
-    behind = [probe.anchor(joint) for joint in reversed(chain.joints)]
+    tree, last = probe.tree, limb.joints[-1]
+    behind = [probe.anchor(joint) for joint in reversed(limb.joints)]
     leads = frames.to_local(tool, np.array(behind))
     lead = -next((lead for lead in leads if np.linalg.norm(lead) > 0.01), np.array([0, 0, -1.0]))
     turn = frames.relative(tool, probe.pose(tree.link_of[last]))[3:]
@@ -115,27 +128,27 @@ def approach(probe: Probe, chain: Chain) -> Array:
     return axis * np.sign(along) if abs(along) > 0.5 else frames.nearest_axis(lead)
 
 
-def reach(probe: Probe, chain: Chain) -> float:
+def reach(probe: Probe, limb: Limb) -> float:
     """The length of the arm from its first hinge, with its sliders drawn out."""
     tree = probe.tree
-    first = next((i for i, joint in enumerate(chain.joints) if tree.is_hinge(joint)), 0)
-    tool = frames.to_parent(probe.pose(chain.link), chain.offset[:3])
+    first = next((i for i, joint in enumerate(limb.joints) if tree.is_hinge(joint)), 0)
+    tool = frames.to_parent(probe.pose(limb.link), limb.offset[:3])
     # The first link mostly lies along its hinge, where it adds nothing.
-    points = [*map(probe.anchor, chain.joints[first:]), tool]
+    points = [*map(probe.anchor, limb.joints[first:]), tool]
     legs = np.diff(points, axis=0)
     axis = rotations.rotate(
-        probe.pose(tree.link_of[chain.joints[first]])[3:], tree.joints[chain.joints[first]].axis
+        probe.pose(tree.link_of[limb.joints[first]])[3:], tree.joints[limb.joints[first]].axis
     )
     legs[0] -= axis * (legs[0] @ axis)
-    travel = [np.ptp(tree.limits(j)) for j in chain.joints[first:] if not tree.is_hinge(j)]
+    travel = [np.ptp(tree.limits(j)) for j in limb.joints[first:] if not tree.is_hinge(j)]
     return max(float(rotations.norm(legs).sum() + np.minimum(travel, 1).sum()), 0.05)
 
 
 def _own_joints(tree: Tree, links: list[str]) -> list[list[str]]:
     """For each link, the joints that move it and none of the others."""
-    chains = [tree.chain(link) for link in links]
-    uses = Counter(joint for chain in chains for joint in chain)
-    return [[joint for joint in chain if uses[joint] == 1] for chain in chains]
+    limbs = [tree.chain(link) for link in links]
+    uses = Counter(joint for limb in limbs for joint in limb)
+    return [[joint for joint in limb if uses[joint] == 1] for limb in limbs]
 
 
 def _best_frame(probe: Probe, tip: str, hand: Hand | None) -> str:

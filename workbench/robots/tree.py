@@ -8,6 +8,8 @@ import numpy as np
 
 from motrix_workbench.engine import msd
 
+HIDDEN = "(constraint) "  # starts the name of a site that only marks where a constraint holds
+
 
 def span(lower: float, upper: float) -> msd.Range:
     return msd.Range(lower, upper)  # type: ignore[call-arg]
@@ -25,11 +27,25 @@ def collides(geom: msd.Geometry) -> bool:
     return bool(geom.collision_mask.collide_group or geom.collision_mask.collide_with)
 
 
+def spring_of(joint: msd.Joint) -> tuple[float, float, float]:
+    """A joint's passive stiffness and damping, and the position at which its spring rests."""
+    spring = joint.spring_damper
+    if not spring or spring.coeff.variant != "stiffness_damping":
+        return 0.0, 0.0, 0.0
+    return spring.coeff.value.k, spring.coeff.value.d, spring.target_pos
+
+
 def unused_name(name: str, taken: Iterable[str | None]) -> str:
     unique, count = name, 1
     while unique in taken:
         count += 1
         unique = f"{name}_{count}"
+    return unique
+
+
+def take_name(name: str, taken: set[str]) -> str:
+    """An unused name, which joins those that are taken."""
+    taken.add(unique := unused_name(name, taken))
     return unique
 
 
@@ -122,16 +138,6 @@ class Tree:
         """Each geom, with its link or None for the world."""
         yield from ((None, geom) for geom in self.world.hierarchy.geoms)
         yield from ((name, geom) for name, link in self.links.items() for geom in link.geoms)
-
-    def weighed_geoms(self, link: str) -> list[msd.Geometry]:
-        """The geoms that a link takes its mass from."""
-        if self.links[link].inertial.mass is not None or self.is_static(link):
-            return []
-        return [
-            geom
-            for geom in self.links[link].geoms
-            if (geom.physics_material.density if geom.inertial.mass is None else geom.inertial.mass)
-        ]
 
 
 def _walk(link: msd.Link, parent: msd.Link | None) -> Iterator[tuple[msd.Link, msd.Link | None]]:

@@ -1,4 +1,7 @@
-"""URDF's links and joints, written as MJCF, so that all later steps serve both formats."""
+"""URDF's links and joints, written as MJCF, so that all later steps serve both formats.
+
+MuJoCo's own URDF reader drops speed limits, and refuses many files that ROS opens.
+"""
 
 from collections import defaultdict
 
@@ -15,12 +18,12 @@ from motrix_workbench.robots.document import (
     numbers,
 )
 from motrix_workbench.robots.frames import unit
-from motrix_workbench.robots.mjcf import SPEED_LIMIT
 from motrix_workbench.robots.packages import Packages
 from motrix_workbench.robots.repairs import Repairs
 from motrix_workbench.robots.tree import unused_name
-from motrix_workbench.robots.urdf_shapes import Shapes, origin
+from motrix_workbench.robots.urdf_shapes import UrdfShapes, origin
 
+SPEED_LIMIT = "speed_limit:"  # the start of a <numeric>'s name; the rest names the joint
 _KINDS = {"revolute": "hinge", "continuous": "hinge", "prismatic": "slide"}
 
 
@@ -33,7 +36,7 @@ class _Converter:
         self.repairs = repairs
         self.mjcf = etree.Element("mujoco")
         add(self.mjcf, "compiler", angle="radian", autolimits="true")
-        self.shapes = Shapes(robot, add(self.mjcf, "asset"), packages, repairs)
+        self.shapes = UrdfShapes(robot, add(self.mjcf, "asset"), packages, repairs)
         world = add(self.mjcf, "worldbody")
         self.equality, self.custom = add(self.mjcf, "equality"), add(self.mjcf, "custom")
         self.links = self._links(robot)

@@ -10,8 +10,9 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.robots.document import Element, add, number, numbers
 from motrix_workbench.robots.packages import Packages
 from motrix_workbench.robots.repairs import Repairs
-from motrix_workbench.robots.visuals import OWN_COLOURS
 
+OWN_COLOURS = "the mesh's own colours"  # the name of a material that stands for none
+SOUGHT = "sought"  # an attribute that says where a missing file was looked for
 _LIGHT_GREY = (0.75, 0.76, 0.78, 1)
 _COLOURED_FORMATS = {".dae", ".glb", ".gltf"}
 
@@ -24,7 +25,7 @@ def origin(holder: Element | None) -> dict[str, Array]:
     return {"pos": numbers(element, "xyz", 0, 0, 0), "quat": xyzw[[3, 0, 1, 2]]}
 
 
-class Shapes:
+class UrdfShapes:
     def __init__(
         self, robot: Element, assets: Element, packages: Packages, repairs: Repairs
     ) -> None:
@@ -72,11 +73,13 @@ class Shapes:
             one_number = len(numbers(shape, "scale")) == 1
             scale = np.ones(3) * numbers(shape, "scale", *[1] * (1 if one_number else 3))
             name = f"mesh {len(self.meshes)}"
-            asset = add(self.assets, "mesh", name=name, file=str(file), scale=scale * _unit(file))
+            asset = add(
+                self.assets, "mesh", name=name, file=str(file), scale=scale * mesh_unit(file)
+            )
             if not file.is_file():
                 hint = "; --package NAME=DIR locates a package" if "package:" in reference else ""
                 asset.set(
-                    "sought", f"{reference} (sought at {', '.join(map(str, places[:4]))}{hint})"
+                    SOUGHT, f"{reference} (sought at {', '.join(map(str, places[:4]))}{hint})"
                 )
             self.meshes[key] = asset
         return self.meshes[key].get("name", "")
@@ -95,7 +98,7 @@ class Shapes:
         return {"rgba": numbers(colour, "rgba", *_LIGHT_GREY)}
 
 
-def _unit(file: Path) -> float:
+def mesh_unit(file: Path) -> float:
     """The metres in a mesh's unit of length. Only COLLADA states one, in its first element."""
     if file.suffix.lower() != ".dae" or not file.is_file():
         return 1.0

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from motrix_workbench import assets
 from motrix_workbench.controllers.arrays import Array
 
+LAST_VISIBLE_GROUP = 2  # as in MuJoCo's viewer
+
 
 @dataclass(frozen=True, kw_only=True)
 class Visual:
     """One shape, in the frame of its link."""
 
+    name: str = ""  # of its geom
     link: str | None  # None for the world
     shape: Literal["box", "sphere", "capsule", "cylinder", "ellipsoid", "plane", "mesh"]
     size: Array  # MJCF half sizes
@@ -24,7 +27,8 @@ class Visual:
     uv: Array | None = None  # (faces, 3, 2) of a mesh given as arrays; v runs up the texture
     tile: tuple[float, float] = (1.0, 1.0)  # m that the texture covers, on a shape with no uv
     visible: bool = True  # part of the robot's looks
-    collides: bool = False
+    collides: bool = False  # a mesh that does is convex, and given as arrays
+    mask: tuple[int, int] = (-1, -1)  # contype and conaffinity: two collide if they share a bit
 
 
 def table_top(height: float, size: Array) -> Visual:
@@ -32,6 +36,7 @@ def table_top(height: float, size: Array) -> Visual:
     transform = np.eye(4)
     transform[2, 3] = height
     return Visual(
+        name="floor",
         link=None,
         shape="plane",
         size=size,
@@ -41,31 +46,3 @@ def table_top(height: float, size: Array) -> Visual:
         tile=(0.8, 0.8),
         collides=True,
     )
-
-
-def texturing(model: Any, geom: int) -> dict[str, Any]:
-    """A visual's `texture`, `tile` and `uv`, for a geom of a compiled MuJoCo model."""
-    import mujoco  # type: ignore[import-untyped]
-
-    material = model.geom_matid[geom]
-    if material < 0:
-        return {}
-    roles = [mujoco.mjtTextureRole.mjTEXROLE_RGB, mujoco.mjtTextureRole.mjTEXROLE_RGBA]
-    texture = model.mat_texid[material, np.array(roles, int)].max()
-    if texture < 0:
-        return {}
-    pixels = model.tex(texture).data
-    if model.tex_type[texture] != int(mujoco.mjtTexture.mjTEXTURE_2D):
-        pixels = pixels[: pixels.shape[1]]  # the first of a cube's six faces
-    pixels = np.broadcast_to(pixels[..., :3], (*pixels.shape[:2], 3)).copy()
-
-    half = model.geom_size[geom, :2]
-    half = np.where(half > 0, half, half[0] or 1.0)
-    repeat = np.where(model.mat_texrepeat[material] > 0, model.mat_texrepeat[material], 1)
-    tile = 2 * (1.0 if model.mat_texuniform[material] else half) / repeat
-    uv, mesh = None, model.geom_dataid[geom]
-    is_mesh = model.geom_type[geom] == int(mujoco.mjtGeom.mjGEOM_MESH)
-    if is_mesh and model.mesh_texcoordadr[mesh] >= 0:
-        corners = model.mesh_facetexcoord[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
-        uv = model.mesh_texcoord[model.mesh_texcoordadr[mesh] + corners] * repeat * (1, -1) + (0, 1)
-    return {"texture": pixels, "tile": tuple(tile.tolist()), "uv": uv}

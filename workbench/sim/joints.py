@@ -9,7 +9,7 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import msd, mx
 from motrix_workbench.robots.actuators import Actuators
-from motrix_workbench.robots.tree import Tree, span
+from motrix_workbench.robots.tree import Tree, span, spring_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,14 +65,6 @@ def add_drives(world: msd.World, limits: dict[str, Array]) -> dict[str, float]:
             _actuator(f"(damper of {name})", name, msd.ActuatorType.general(law))
         )
     return dampings
-
-
-def spring_of(joint: msd.Joint) -> tuple[float, float, float]:
-    """A joint's passive stiffness and damping, and the position at which its spring rests."""
-    spring = joint.spring_damper
-    if not spring or spring.coeff.variant != "stiffness_damping":
-        return 0.0, 0.0, 0.0
-    return spring.coeff.value.k, spring.coeff.value.d, spring.target_pos
 
 
 class Joints:

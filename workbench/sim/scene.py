@@ -99,16 +99,18 @@ class Scene:
         with chatter(), failures_as(ModelError, f"{robot.path}: the engine cannot build it"):
             self.contact_sensors = _add_contact_sensors(world) if sense_contacts else []
             limits = {
-                joint: np.array([-limit, limit])
+                joint: ends
                 for arm in robot.arms
-                for joint, limit in zip(arm.joints, arm.torque_limit, strict=True)
+                for joint, ends in zip(arm.joints, arm.torque_range.T, strict=True)
             }
             dampings = add_drives(world, limits)
             self.model = model = world.build()  # type: ignore[attr-defined]
             model.reports.contact_forces = True
             self.joints = Joints(world, model, limits, dampings)
             self.chains = tuple(Chain(model, arm, self.joints) for arm in robot.arms)
-        self.native_actuators = tuple(range(self.joints.own_actuators))
+        self.native_actuators = tuple(
+            map(self.joints.actuators.names.index, robot.native_actuators)
+        )
         self.worlds = WorldPool(model)
         self.link_names = tuple(str(name) for name in model.link_names)
         self.free_bodies = {

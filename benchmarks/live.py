@@ -14,6 +14,7 @@ from harness import CIRCLE, Robot, Wire, row, running, until
 from motrix_workbench.panels.web.overlays import OVERLAYS
 from motrix_workbench.recording.reader import Recording
 
+CAMERAS = ("--camera", "front", "--camera", "wrist")
 FIRST_VIEW = [
     f"{term}.{x}" for term in ("controller.target_pos", "privileged.ee_pos") for x in "xyz"
 ]
@@ -68,6 +69,7 @@ def lateness(_: list[Robot]) -> None:
     cases = {
         "first view": (("--decider", CIRCLE), FIRST_VIEW, ()),
         "every overlay, 40 traces": (("--decider", CIRCLE), FORTY, OVERLAYS),
+        "two cameras": (("--decider", CIRCLE, *CAMERAS), FIRST_VIEW, ()),
         "MPC on lift": (("--env", "lift", "--decider", "mpc"), FIRST_VIEW, ()),
     }
     for name, (flags, signals, overlays) in cases.items():

@@ -66,6 +66,15 @@ def test_a_shape_that_reaches_behind_the_camera_is_drawn():
     assert (wall.segmentation[0, :, 36:] == 0).all() and (wall.segmentation[0, :, :32] == -1).all()
 
 
+def test_a_camera_sees_out_of_its_housing():
+    lens = np.eye(4)
+    lens[2, 3] = -0.5
+    parts = [shape(), shape("sphere", 0.05), shape(size=0.05, transform=lens)]
+    picture = render([floor(), *parts], (0, 0, 1))
+    assert picture.depth[0, 32, 32] == pytest.approx(0.45, abs=1e-4)
+    assert picture.depth[0, 10, 10] == pytest.approx(1.0, abs=1e-4)
+
+
 def test_a_shadow_falls_away_from_the_sun():
     lit, shadowed = (render([floor(), shape()], shadows=on).image[0] for on in (False, True))
     rows, columns = np.nonzero((shadowed < lit).all(axis=2))

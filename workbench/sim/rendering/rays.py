@@ -13,6 +13,7 @@ from motrix_workbench.controllers.arrays import Array
 
 NEAR, FAR = 0.005, 50.0  # m along the view, between which things are seen
 
+_MOST_BACKS = 8  # that one ray passes through
 _CORNERS = np.array(list(product((0, 1), repeat=3)))
 _EDGES = np.array([(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1])
 
@@ -34,10 +35,31 @@ class Part:
     def __init__(self, frame: int, points: Array, first_face: int, device: EmbreeDevice) -> None:
         self.frame, self.first_face = frame, first_face
         self.first_triangle = points[0].copy()
-        bounds = np.stack([points.min(axis=(0, 1)), points.max(axis=(0, 1))])
-        self.corners = bounds[_CORNERS, np.arange(3)]
+        self.bounds = np.stack([points.min(axis=(0, 1)), points.max(axis=(0, 1))])
+        self.corners = self.bounds[_CORNERS, np.arange(3)]
         self.tree = EmbreeScene(device)
         TriangleMesh(self.tree, np.ascontiguousarray(points, np.float32))
+
+    def cast(self, origins: Array, directions: Array, lengths: Array) -> dict[str, Array]:
+        """Embree's hits for rays (3, n). From within the part's box, backs of faces are passed
+        through, so that a camera inside its housing sees out."""
+        found = self.tree.run(origins.T, directions.T, lengths.copy(), output=True)
+        low, high = self.bounds[..., None]
+        again = np.flatnonzero(((origins > low) & (origins < high)).all(axis=0))
+        for _ in range(_MOST_BACKS):
+            again = again[found["primID"][again] >= 0]
+            again = again[np.vecdot(found["Ng"][again], directions.T[again]) > 0]
+            if not len(again):
+                break
+            start, onward = found["tfar"][again] + 1e-5, directions[:, again]
+            left = np.maximum(lengths[again] - start, 0)
+            beyond = self.tree.run(
+                (origins[:, again] + start * onward).T, onward.T, left, output=True
+            )
+            beyond["tfar"] += start
+            for name, values in beyond.items():
+                found[name][again] = values
+        return found
 
 
 def trace(parts: Sequence[Part], view: View, depth: Array) -> tuple[Array, Array, Array, Array]:
@@ -60,9 +82,7 @@ def trace(parts: Sequence[Part], view: View, depth: Array) -> tuple[Array, Array
         directions = (across * x[left:right] + ahead) + down * y[top:bottom, None]
         origins = eyes[:, part.frame, :, None, None] + NEAR * directions
         lengths = (depth[box] - NEAR).ravel()
-        found = part.tree.run(
-            origins.reshape(3, -1).T, directions.reshape(3, -1).T, lengths, output=True
-        )
+        found = part.cast(origins.reshape(3, -1), directions.reshape(3, -1), lengths)
         found = {name: found[name].reshape(origins.shape[1:]) for name in ("tfar", "primID", *"uv")}
         hit = found["primID"] >= 0
         np.copyto(depth[box], found["tfar"] + NEAR, where=hit)

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from motrix_workbench.diagnostics.views import Severity
-from motrix_workbench.loop.frames import Frame
+from motrix_workbench.loop.frames import ArmFrame, Frame
 from motrix_workbench.loop.link import Link
 from motrix_workbench.loop.remote import Latest
 
 _FATAL = ("stuck", "ended")
+_HOLDING = 1.0  # N
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,8 @@ class Words:
     warning: str
     plan: str
     driver: str
+    jogged: str  # the arm and the axes that the keys and the pad drive
+    grippers: str
     restart: str  # an offer, once the loop cannot go on
 
 
@@ -32,8 +35,38 @@ def words(link: Link, latest: Latest) -> Words:
         warning=" · ".join(warning for warning in warnings if warning),
         plan=_plan(frame),
         driver=_driver(frame),
+        jogged=_jogged(latest),
+        grippers=_grippers(latest),
         restart="Restart with the same settings" if frame.reason.cause in _FATAL else "",
     )
+
+
+def jogged_arm(latest: Latest) -> int:
+    return min(int(latest.settings["teleop.arm"]), len(latest.layout.arms)) - 1
+
+
+def _jogged(latest: Latest) -> str:
+    arms, axes = latest.layout.arms, f"the {latest.settings['teleop.frame']}'s axes"
+    if len(arms) == 1:
+        return f"Jog along {axes}"
+    return f"Jog {arms[jogged_arm(latest)].name} along {axes}"
+
+
+def _grippers(latest: Latest) -> str:
+    arms = latest.layout.arms
+    return ", ".join(
+        f"{arm.name if len(arms) > 1 else 'gripper'} {_grip(now)}"
+        for arm, now in zip(arms, latest.frame.arms, strict=True)
+        if arm.has_gripper
+    )
+
+
+def _grip(arm: ArmFrame) -> str:
+    if arm.grip < 0.03:
+        return "closed"
+    if arm.squeeze > _HOLDING:
+        return f"holds with {arm.squeeze:.0f} N"
+    return "open" if arm.grip > 0.97 else f"{arm.grip:.0%} open"
 
 
 def _plan(frame: Frame) -> str:

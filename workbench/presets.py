@@ -1,4 +1,4 @@
-"""Settings, the controller, pad bindings and cameras in a TOML file."""
+"""Settings, the controller, pad bindings, named poses and cameras in a TOML file."""
 
 import tomllib
 from collections.abc import Iterable, Iterator
@@ -25,6 +25,7 @@ class Preset:
     pad: dict[str, str]
     controller: str | None
     cameras: tuple[Camera, ...]
+    poses: dict[str, str]
 
 
 def load(path: Path) -> Preset:
@@ -40,8 +41,11 @@ def load(path: Path) -> Preset:
     controller = document.pop("controller", None)
     if not isinstance(controller, str | None):
         raise InputError(f'{path}: controller must be a name, such as "osc"')
+    poses = document.pop("poses", {})
+    if not isinstance(poses, dict) or not all(isinstance(place, str) for place in poses.values()):
+        raise InputError(f'{path}: poses must be a table of places, such as up = "0.4 0 0.5"')
     cameras = _cameras(path, document.pop("cameras", {}))
-    return Preset(path, dict(_flatten(document)), pad, controller, cameras)
+    return Preset(path, dict(_flatten(document)), pad, controller, cameras, poses)
 
 
 def _cameras(path: Path, tables: Any) -> tuple[Camera, ...]:
@@ -56,7 +60,11 @@ def _cameras(path: Path, tables: Any) -> tuple[Camera, ...]:
 
 
 def save(
-    settings: Settings, pad: dict[str, str], controller: str, cameras: Iterable[Camera] = ()
+    settings: Settings,
+    pad: dict[str, str],
+    controller: str,
+    poses: dict[str, str],
+    cameras: Iterable[Camera] = (),
 ) -> Path:
     """Faults and changes to the plant are left out: nobody wants them at the next start."""
     import tomli_w
@@ -74,7 +82,7 @@ def save(
         document.setdefault("cameras", {})[given.pop("name")] = given
     path = files.unused_name("preset", ".toml")
     with files.create(path) as file:
-        tomli_w.dump(document | {"pad": pad}, file)
+        tomli_w.dump(document | {"pad": pad, "poses": poses}, file)
     return path
 
 

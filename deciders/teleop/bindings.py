@@ -51,8 +51,6 @@ MEANINGS = {
     "toggle_grip": "open or close the gripper",
     "precision": "hold for slow, fine motion",
     "takeover": "hold to take over from a policy or planner",
-    "frame": "switch between world and tool frame",
-    "next_arm": "drive the next arm",
     "none": "nothing",
     **{name: action.hint[0].lower() + action.hint[1:] for name, action in ACTIONS.items()},
 }
@@ -69,14 +67,15 @@ CONTROL_NAMES = {
 }
 
 
-def pad_bindings(changes: dict[str, str]) -> dict[str, str]:
+def pad_bindings(changes: dict[str, str], arms: int = 1) -> dict[str, str]:
+    """Every button is in use, so with several arms the next one takes the controller's."""
     for control, function in changes.items():
         if control not in PAD:
             raise unknown("pad control", control, PAD)
         valid = [*MOTIONS, "none"] if control in PAD_AXES else list(MEANINGS)
         if function not in valid:
             raise unknown(f"function for the pad's {control}", function, valid)
-    return PAD | changes
+    return PAD | ({"b": "next_arm"} if arms > 1 else {}) | changes
 
 
 def pad_help(bindings: dict[str, str]) -> dict[str, str]:

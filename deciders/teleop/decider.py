@@ -23,7 +23,9 @@ from motrix_workbench.loop.frames import PadFrame
 @dataclass(kw_only=True)
 class TeleopSettings:
     frame: str = tunable(
-        "world", "The axes that pad and keys move along", choices=("world", "tool")
+        "world",
+        "The axes that pad and keys move along; in the view, x is away from the camera",
+        choices=("world", "tool", "view"),
     )
     speed: float = tunable(0.25, "At full stick; a key gives half", 0.01, 1, "m/s")
     spin: float = tunable(1.0, "At full stick; a key gives half", 0.05, 3, "rad/s")
@@ -51,7 +53,7 @@ class Teleop:
         self.settings = settings
         self.source: str | None = None
         self._other_decider = False
-        self.pad_bindings = bindings.pad_bindings(pad_changes or {})
+        self.pad_bindings = bindings.pad_bindings(pad_changes or {}, len(env.arms))
         self.pad_help = bindings.pad_help(self.pad_bindings)
         self.jog_keys = {key: bindings.MEANINGS[does] for key, does in bindings.KEYS.items()}
         self._env, self._local_pads, self.clock = env, local_pads, clock
@@ -59,6 +61,7 @@ class Teleop:
         self._pads: dict[str, PadDevice] = {}
         self._presses = Presses()
         self._keyboards: dict[str, Keyboard] = {}
+        self._yaws: dict[str, float] = {}  # of each tab's camera; the last moved comes last
         self._requests: list[c.Command] = []
 
     @property
@@ -79,6 +82,9 @@ class Teleop:
 
     def poll(self, other_decider: bool = False) -> list[c.Command]:
         self._other_decider = other_decider
+        for goals in self._goals:
+            if other_decider and not goals.held:
+                goals.pose = None
         for command in self._local_pads():
             self.handle(command, local=True)
         stale = self.clock() - STALE_AFTER
@@ -109,6 +115,9 @@ class Teleop:
                 pressed = self._keyboards.setdefault(source, Keyboard()).hold(down, now)
             case c.Nudge(_, key):
                 pressed = self._keyboards.setdefault(source, Keyboard()).nudge(key, now)
+            case c.Facing(_, yaw):
+                self._yaws.pop(source, None)
+                self._yaws[source] = yaw
             case c.Leave():
                 self._pads.pop(source, None)
                 self._keyboards.pop(source, None)
@@ -195,15 +204,21 @@ class Teleop:
         if settings.frame == "tool":
             to_world = rotations.conjugate(self._jogged.arm.state.ee_quat_xyzw[0])
             jog[:6] = rotations.twist_in_frame(to_world, jog[:6])
+        elif settings.frame == "view":
+            to_world = rotations.from_rotvec(np.array([0, 0, -self._yaw()]))
+            jog[:6] = rotations.twist_in_frame(to_world, jog[:6])
         return jog
+
+    def _yaw(self) -> float:
+        """A local pad goes by the camera that moved last. The terminal's view is the world's."""
+        otherwise = next(reversed(self._yaws.values()), 0.0) if self.source in self._pads else 0.0
+        return self._yaws.get(self.source or "", otherwise)
 
     def _set_goal(self, goals: Goals, command: c.Drag | c.Grip | c.MoveJoint) -> None:
         arm, goals.source = goals.arm, command.source
         if isinstance(command, c.Drag):
             quat = np.array(command.quat_xyzw) / np.linalg.norm(command.quat_xyzw)
             goals.pose, goals.held, goals.joint_pos = np.r_[command.pos, quat], command.held, None
-            if self._other_decider and not command.held:
-                goals.pose = None
         elif isinstance(command, c.Grip):
             goals.opening = float(np.clip(command.opening, 0, 1)) if arm.gripper else None
         elif command.joint in range(len(arm.spec.joints)):
@@ -215,15 +230,9 @@ class Teleop:
             raise InputError(f"{arm.spec.name} has no joint {command.joint}")
 
     def _press(self, function: str, source: str) -> None:
-        settings, goals = self.settings, self._jogged
+        goals = self._jogged
         if function in c.ACTIONS:
             self._requests.append(c.ACTIONS[function].command)
-        elif function == "frame":
-            self._requests.append(
-                c.Set("teleop.frame", "tool" if settings.frame == "world" else "world")
-            )
-        elif function == "next_arm":
-            self._requests.append(c.Set("teleop.arm", settings.arm % len(self._goals) + 1))
         elif function == "toggle_grip" and self.source in (None, source):
             opening = goals.arm["grip_target"][0, 0] if goals.opening is None else goals.opening
             self._set_goal(goals, c.Grip(source, float(opening < 0.5)))

@@ -4,11 +4,9 @@ import math
 from dataclasses import dataclass, field
 
 from motrix_workbench.deciders.teleop.bindings import KEYS
-from motrix_workbench.loop.commands import PAD_AXES, Pad
+from motrix_workbench.loop.commands import KEY_LEVEL, NUDGE_SECONDS, PAD_AXES, Pad
 
 STALE_AFTER = 0.2  # s without news
-KEY_LEVEL = 0.5  # a key is worth half a stick
-NUDGE_SECONDS = 0.08  # of motion for each press in a terminal; key repeat is faster than this
 _ECHO_SECONDS = 1.0  # within which even a busy browser reports a press
 _REPEAT_DELAY = 0.7  # s: a terminal's first repeat comes within this
 

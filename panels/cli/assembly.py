@@ -98,6 +98,9 @@ def open_session(
     )
     if not run.follows:
         configure(run, env, settings)
+        for preset in map(presets.load, run.config):
+            for name, place in preset.poses.items():
+                session.controls.poses.save(name, place, arm=0)
     session.run.configure({})
     default = "hold" if "teleop" in deciders.unavailable else "teleop"
     deciders.start_with(run.decider[0] if run.decider and not run.follows else default)

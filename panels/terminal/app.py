@@ -64,6 +64,7 @@ class TerminalApp(App[None]):
             tabs.JacobianTab(board),
             tabs.SettingsTab(board, self._type_value),
             tabs.LogTab(board),
+            tabs.SceneTab(board),
         ]
         self._help = tabs.HelpTab(board, self._help_sections)
         self._tabs = {tab.title: tab for tab in (*self._numbered, self._help)}
@@ -83,6 +84,7 @@ class TerminalApp(App[None]):
         yield bars.TabBar(board, [tab.title for tab in self._numbered], self._show)
         self._switcher = ContentSwitcher(*self._tabs.values(), initial=board.tab)
         yield self._switcher
+        yield bars.JogBar(board)
         yield bars.TimelineBar(board)
         yield bars.Notice(board, self._hints)
         yield bars.Address(board)
@@ -170,14 +172,13 @@ class TerminalApp(App[None]):
             Shortcut(("p",), "Freeze plots", "The run goes on", board.toggle_freeze),
             Shortcut((":", "ctrl+p"), "Command palette", "", self._open_palette),
             Shortcut(("?", "h", "f1"), "Help", "Every key and pad control", self._toggle_help),
+            Shortcut(("@",), "Go to, or save a pose", "A place or a name", self._pick_place),
             Shortcut(("ctrl+o",), "Open a task or robot", "", self._pick_run),
             Shortcut(("ctrl+r",), "Restart", "In a new process, with the same settings", restart),
             Shortcut((), "Copy the viewer's URL", "", partial(copy, board.url)),
         ]
         if board.tunnel:
             views.append(Shortcut((), "Copy the ssh line", "", partial(copy, board.tunnel)))
-        if len(board.layout.arms) > 1:
-            views.append(Shortcut(("j",), "Next arm", "To show and to jog", self._next_arm))
         return [*views, Shortcut(("ctrl+c",), "Quit", "", self.exit)]
 
     def _hints(self) -> dict[str, str]:
@@ -224,6 +225,10 @@ class TerminalApp(App[None]):
         self._show(self._plots.title)
         self.menu.open(picker.PROMPT, partial(picker.search, self._plots.chosen))
 
+    def _pick_place(self, query: str = "") -> None:
+        search = partial(palette.places, self.board, self._pick_place)
+        self.menu.open(palette.PLACE_PROMPT, search, query)
+
     def _pick_run(self) -> None:
         self.menu.open(palette.RUN_PROMPT, partial(palette.runs, self.board))
 
@@ -233,6 +238,3 @@ class TerminalApp(App[None]):
 
     def _type_value(self, name: str) -> None:
         self._open_palette(f"{name} = ")
-
-    def _next_arm(self) -> None:
-        self.board.set("teleop.arm", (self.board.arm + 1) % len(self.board.layout.arms) + 1)

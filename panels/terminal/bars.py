@@ -1,5 +1,6 @@
 """What is always on screen: the status lines above the tabs, the timeline and address below."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -7,13 +8,29 @@ from pathlib import Path
 from rich.style import Style
 from textual import events
 
-from motrix_workbench.loop.commands import Pause, Restart, SetController, SetDecider, Topic
+from motrix_workbench.loop.commands import (
+    KEY_LEVEL,
+    NUDGE_SECONDS,
+    NextFrame,
+    Pause,
+    Restart,
+    SetController,
+    SetDecider,
+    Topic,
+)
 from motrix_workbench.panels.terminal import look
 from motrix_workbench.panels.terminal.board import Board
-from motrix_workbench.panels.terminal.lines import Line, Span, cells, flowed, padded, spread
+from motrix_workbench.panels.terminal.lines import (
+    Line,
+    Span,
+    cells,
+    flowed,
+    padded,
+    paragraph,
+    spread,
+)
 from motrix_workbench.panels.terminal.log import EVENT_STYLES
 from motrix_workbench.panels.terminal.pane import Pane
-from motrix_workbench.panels.terminal.text import spelled
 
 _PLANNER = "mpc"
 _ROOMY = 120  # cells from which every decider and controller is listed
@@ -105,14 +122,35 @@ class TabBar(Pane):
                 Span(f" {i} ", look.ACCENT + paper, show),
                 Span(f"{title} ", name + paper, show),
             ]
-        if unread := board.unread_errors or board.unread_repairs:
-            line.append(Span(f"•{unread}", look.BAD if board.unread_errors else look.WARN))
-        jog = " ".join(
-            f"{spelled(board.settings[name])} {board.tunables[name].range.unit}".strip()
-            for name in ("teleop.speed", "teleop.spin", "teleop.frame")
-        )
-        label = "jog " if cells(line) + len(jog) + 6 <= width else ""
-        return [spread(line, [Span(label + jog, look.MUTED)], width)]
+            if title == "Log" and (unread := board.unread_errors or board.unread_repairs):
+                line.append(Span(f"•{unread}", look.BAD if board.unread_errors else look.WARN))
+        return [line]
+
+
+class TaskLine(Pane):
+    fits_its_lines = True
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        return paragraph(self.board.layout.task, width, look.TEXT)[:2]
+
+
+class JogBar(Pane):
+    """What the keys drive, how far each press goes, and the grippers."""
+
+    fits_its_lines = True
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        board, seconds = self.board, KEY_LEVEL * NUDGE_SECONDS
+        shift = 1000 * seconds * float(board.settings["teleop.speed"])
+        turn = math.degrees(seconds * float(board.settings["teleop.spin"]))
+        jogged = [
+            Span(board.words.jogged, look.TEXT, partial(board.link.send, NextFrame())),
+            Span(f", {shift:.3g} mm or {turn:.2g}° a key", look.MUTED),
+        ]
+        grippers = [Span(board.words.grippers)]
+        if cells(jogged) + cells(grippers) + 2 > width:
+            return [jogged, grippers]
+        return [spread(jogged, grippers, width)]
 
 
 class TimelineBar(Pane):

@@ -15,7 +15,7 @@ from motrix_workbench.loop.link import Link
 from motrix_workbench.loop.remote import Latest
 from motrix_workbench.panels import choices
 from motrix_workbench.panels.terminal.text import ssh_line
-from motrix_workbench.panels.wording import words
+from motrix_workbench.panels.wording import jogged_arm, words
 from motrix_workbench.recording.moment import Event
 from motrix_workbench.settings import Value
 
@@ -65,11 +65,6 @@ class Board:
         return self.frame is not frame or self.words != said or self.news is not news
 
     @property
-    def arm(self) -> int:
-        """The one that the keys drive is the one shown."""
-        return min(int(self.settings["teleop.arm"]), len(self.layout.arms)) - 1
-
-    @property
     def present(self) -> float:
         return max(self.frame.time, self.frame.timeline[1])
 
@@ -113,6 +108,7 @@ class Board:
             latest.marks,
             words(self.link, latest),
         )
+        self.arm = jogged_arm(latest)  # also the one shown
         if latest.layout is not self.layout:
             self._adopt(latest.layout)
 

@@ -43,3 +43,23 @@ def rasterise(low: Array, high: Array, bottom: float, top: float, rows: int) -> 
     order = np.arange(len(bits), dtype=np.int16)[:, None, None]
     owner = np.where(bits, order, -1).max(axis=0, initial=-1)
     return np.where(pattern, _BLANK + pattern, ord(" ")).astype("<u4"), owner
+
+
+def strokes(ends: Array, layers: Array, columns: int, rows: int) -> tuple[Array, Array]:
+    """Code points (rows, columns) of straight lines, (n, 2 ends, x and y) in dots, and the highest
+    of their layers in each cell, or -1."""
+    size, start, way = np.array([2 * columns, 4 * rows]), ends[:, 0], ends[:, 1] - ends[:, 0] + 1e-9
+    edges = np.stack([-start / way, (size - start) / way])  # where each line meets the frame
+    enter, leave = edges.min(axis=0).max(axis=1).clip(0), edges.max(axis=0).min(axis=1).clip(max=1)
+    lines = np.flatnonzero(enter < leave)
+    counts = ((leave - enter) * np.abs(way).max(axis=1))[lines].astype(int) + 2
+    line = np.repeat(lines, counts)
+    share = (np.arange(len(line)) - np.repeat(counts.cumsum() - counts, counts)) / np.repeat(
+        counts - 1, counts
+    )
+    along = enter[line] + share * (leave - enter)[line]
+    x, y = (start[line] + along[:, None] * way[line]).astype(int).clip(0, size - 1).T
+    pattern, owner = np.zeros((rows, columns), np.uint32), np.full((rows, columns), -1)
+    np.bitwise_or.at(pattern, (y // 4, x // 2), _DOT_BITS[y % 4, x % 2])
+    np.maximum.at(owner, (y // 4, x // 2), layers[line])
+    return np.where(pattern, _BLANK + pattern, ord(" ")).astype("<u4"), owner

@@ -59,7 +59,7 @@ class Chart:
                 free = owner[:, int(x / 2)] < 0
                 codes[free, int(x / 2)], owner[free, int(x / 2)] = ord("┊"), len(colours)
                 colours.append(colour)
-        curves = _spans(codes, owner, colours or [look.SLATE], shaded)
+        curves = coloured(codes, owner, colours or [look.SLATE], shaded)
         return [[*self._label(y, height), *line] for y, line in enumerate(curves)]
 
     def _rescale(self, low: Array, high: Array) -> None:
@@ -82,7 +82,9 @@ class Chart:
         return [Span(text.rjust(GUTTER - 1), look.MUTED), Span("┤", look.FAINT)]
 
 
-def _spans(codes: Array, owner: Array, colours: list[str], shaded: Array | None) -> list[Line]:
+def coloured(
+    codes: Array, owner: Array, colours: list[str], shaded: Array | None = None
+) -> list[Line]:
     """Drawing costs by the span, so an empty cell joins the span before it."""
     columns = owner.shape[1]
     last_inked = np.maximum.accumulate(np.where(owner >= 0, np.arange(columns), 0), axis=1)

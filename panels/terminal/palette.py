@@ -4,9 +4,18 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from motrix_workbench.errors import InputError
-from motrix_workbench.loop.commands import SetController, SetDecider, Shove
+from motrix_workbench.loop.commands import (
+    HOME,
+    ForgetPose,
+    GoTo,
+    SavePose,
+    SetController,
+    SetDecider,
+    Shove,
+)
+from motrix_workbench.loop.places import FORMS, read_place, spell_joints, spell_pose
 from motrix_workbench.panels import choices
-from motrix_workbench.panels.terminal.board import Board
+from motrix_workbench.panels.terminal.board import SOURCE, Board
 from motrix_workbench.panels.terminal.menu import Entry
 from motrix_workbench.panels.terminal.shortcuts import Shortcut
 from motrix_workbench.panels.terminal.text import spelled
@@ -14,6 +23,7 @@ from motrix_workbench.panels.terminal.tuning import allowed
 from motrix_workbench.settings import Tunable
 
 PROMPT = "a command, or setting = value"
+PLACE_PROMPT = "a place, or a pose's name"
 RUN_PROMPT = "a task, or a model in the working folder"
 
 
@@ -49,6 +59,33 @@ def search(
 def runs(board: Board, query: str) -> list[Entry]:
     rows = choices.runs(board.link.offers, query)
     return [Entry(row.label, row.hint, partial(board.link.send, row.command)) for row in rows]
+
+
+def places(board: Board, retype: Callable[[str], None], query: str) -> list[Entry]:
+    send, text, poses = board.link.send, query.strip(), board.frame.poses
+    named = [
+        Entry(f"Go to {name}", place, partial(send, GoTo(SOURCE, name)))
+        for name, place in ({HOME: ""} | poses).items()
+    ]
+    if not text:
+        now = board.frame.arms[board.arm]
+        starts = {
+            "Edit the pose": spell_pose(now.tool_pose),
+            "Edit the joints": spell_joints(now.joint_pos),
+        }
+        return named + [
+            Entry(label, start, partial(retype, start)) for label, start in starts.items()
+        ]
+    try:
+        read_place(text)
+    except InputError:
+        entries = choices.matching(named, text)
+        if text[0].isalpha():
+            entries.append(Entry(f"Save this pose as {text}", "", partial(send, SavePose(text))))
+        if text in poses:
+            entries.append(Entry(f"Forget {text}", "", partial(send, ForgetPose(text))))
+        return entries or [Entry(FORMS)]
+    return [Entry(f"Go to {text}", "", partial(send, GoTo(SOURCE, text)))]
 
 
 def _assignments(board: Board, tunable: Tunable, text: str) -> list[Entry]:

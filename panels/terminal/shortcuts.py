@@ -51,9 +51,6 @@ def jog_shortcuts(board: Board) -> list[Shortcut]:
         Shortcut(("-",), "Shorter steps", "Halve teleop.speed", partial(speed, 0.5)),
         Shortcut((">",), "Larger turns", "Double teleop.spin", partial(spin, 2)),
         Shortcut(("<",), "Smaller turns", "Halve teleop.spin", partial(spin, 0.5)),
-        Shortcut(
-            ("f",), "Jog frame", "World or tool axes", partial(turn, board, "teleop.frame", 1)
-        ),
     ]
 
 

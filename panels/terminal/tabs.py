@@ -10,12 +10,14 @@ from textual.containers import Horizontal, Vertical
 
 from motrix_workbench.loop.frames import Plot
 from motrix_workbench.panels.terminal import jacobian
+from motrix_workbench.panels.terminal.bars import TaskLine
 from motrix_workbench.panels.terminal.board import WINDOWS, Board
 from motrix_workbench.panels.terminal.help import Help, Sections
 from motrix_workbench.panels.terminal.log import Log
 from motrix_workbench.panels.terminal.meters import Gamepad, Joints, Reward
 from motrix_workbench.panels.terminal.pane import ListPane
 from motrix_workbench.panels.terminal.plots import PlotPane
+from motrix_workbench.panels.terminal.projections import Offsets, Projections
 from motrix_workbench.panels.terminal.shortcuts import Shortcut, turn
 from motrix_workbench.panels.terminal.tuning import SettingList, TrialPane
 
@@ -44,6 +46,7 @@ class PlotsTab(Tab):
         self._choose(self.plots[0])
 
     def compose(self) -> ComposeResult:
+        yield TaskLine(self.board)
         with Horizontal():
             yield Vertical(*self.plots)
             with Vertical(classes="wide side"):
@@ -135,6 +138,23 @@ class LogTab(Tab):
     def compose(self) -> ComposeResult:
         self.scroller = Log(self.board)
         yield self.scroller
+
+
+class SceneTab(Tab):
+    title = "Scene"
+    hints: ClassVar = {"↑↓": "zoom", "k": "grip", "+-": "step", "@": "go to"}
+
+    def compose(self) -> ComposeResult:
+        self._views = Projections(self.board)
+        yield TaskLine(self.board, classes="tall")
+        yield self._views
+        yield Offsets(self.board)
+
+    def shortcuts(self) -> list[Shortcut]:
+        return [
+            Shortcut(("up",), "Zoom in on the tool", "", lambda: self._views.zoom(1)),
+            Shortcut(("down",), "Zoom out", "", lambda: self._views.zoom(-1)),
+        ]
 
 
 class HelpTab(Tab):

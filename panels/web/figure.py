@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import viser
@@ -12,6 +13,8 @@ from motrix_workbench.robots.visual import Visual
 
 # Rounding to 15 µm leaves zeros in each number for the socket's compression, and stills jitter.
 _GRAIN = 2.0**-16
+# A new node may inherit the pose of an old one of its name, unless it starts off viser's default.
+UNPLACED: dict[str, Any] = {"position": (0, 0, -1000), "wxyz": (0, 1, 0, 0)}
 
 
 def rounded(values: Array) -> Array:
@@ -45,8 +48,9 @@ class Figure:
         for index, link in [*enumerate(links), ("world", None)]:
             if link in by_link and (data := glb(by_link[link])):
                 casts = shadows and link is not None  # a table top would shade itself in stripes
+                start = {} if link is None else UNPLACED
                 node = scene.add_glb(
-                    f"{name}/{index}", data, cast_shadow=casts, receive_shadow=shadows
+                    f"{name}/{index}", data, cast_shadow=casts, receive_shadow=shadows, **start
                 )
                 if isinstance(index, int):
                     self._nodes[index] = node

@@ -14,7 +14,7 @@ from motrix_workbench.loop.frames import Layout
 from motrix_workbench.loop.link import Link
 from motrix_workbench.loop.remote import Latest
 from motrix_workbench.panels.web.audience import Audience, tab_name
-from motrix_workbench.panels.web.figure import place
+from motrix_workbench.panels.web.figure import UNPLACED, place
 
 ARROWS, ARCS, GOAL_ARROWS = 0.15, 0.12, 0.06  # sizes, in units of the arm's reach
 _FARTHEST = 1000.0  # m
@@ -32,7 +32,7 @@ class Gizmo:
         link: Link,
         command: Callable[[str, Array, bool], Command],
     ) -> None:
-        self._node, self._link, self._command = add(visible=False), link, command
+        self._node, self._link, self._command = add(visible=False, **UNPLACED), link, command
         self._holder: int | None = None
         self._episode = 0  # in which the drag began
         self._pose: Array | None = None  # the last valid one

@@ -13,6 +13,7 @@ from motrix_workbench.loop import commands
 from motrix_workbench.loop.commands import ACTIONS, Command, Topic
 from motrix_workbench.loop.frames import Frame, Layout
 from motrix_workbench.loop.offers import Offers
+from motrix_workbench.loop.places import FORMS, spell_pose
 from motrix_workbench.loop.remote import Latest
 from motrix_workbench.panels import choices, colours
 from motrix_workbench.panels.web.overlays import OVERLAYS
@@ -111,6 +112,7 @@ def layout_section(latest: Latest, source: str) -> dict[str, object]:
     return _without(layout, "visuals", "cameras", "links", "signals", "plots") | {
         "run": latest.run,
         "source": source,
+        "place_forms": FORMS,
         "tunables": [vars(t) | {"whole": type(t.default) is int} for t in layout.tunables],
         "joint_colours": colours.JOINTS,
         "overlays": {name: _without(overlay, "draw") for name, overlay in OVERLAYS.items()},
@@ -131,6 +133,8 @@ def frame_sections(frame: Frame) -> dict[str, object]:
             frame, "decider controller loading paused success scrubbing recording refused"
         ),
         "arms": [_only(arm, "joint_pos joint_torque limit_nearness grip") for arm in frame.arms],
+        "places": [spell_pose(arm.tool_pose) for arm in frame.arms],
+        "poses": {commands.HOME: "Where an episode starts"} | frame.poses,
         "pad": frame.pad,
         "jacobian": [
             _only(view, "matrix singular_values condition manipulability damping")

@@ -18,6 +18,7 @@ from motrix_workbench.panels.web.audience import Audience
 from motrix_workbench.panels.web.figure import Figure
 from motrix_workbench.panels.web.gizmos import Gizmos
 from motrix_workbench.panels.web.overlays import OVERLAYS, Subject, essentials
+from motrix_workbench.panels.web.pointing import Pointing
 from motrix_workbench.panels.web.sketch import Sketch
 
 _OVERLAY_PERIOD = 0.05  # s; poses go out with every frame, overlays and ghosts less often
@@ -46,6 +47,7 @@ class SceneView:
         looks = [visual for visual in layout.visuals if visual.visible]
         self._robot = Figure(server.scene, "/robot", looks, layout.links)
         self._gizmos = Gizmos(server.scene, link, layout, audience)
+        self._pointing = Pointing(server, link, latest)
         self._ghosts: dict[str, Figure] = {}
         self._overlays_due = self._plan_due = 0.0
         self._plan: PlanView | None = None
@@ -64,6 +66,7 @@ class SceneView:
             self._gizmos.show(latest, useful and "no_gizmos" not in self._audience.overlays)
             if time.monotonic() > self._overlays_due:
                 self._overlays_due = time.monotonic() + _OVERLAY_PERIOD
+                self._pointing.report_cameras()
                 self._show_overlays(frame, latest.history)
         self._server.flush()
 

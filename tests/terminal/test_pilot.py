@@ -235,7 +235,7 @@ def test_help_lists_every_key_once_and_every_tab_fits_any_size(link):
         await user.sees(*(action.label for action in commands.ACTIONS.values() if action.key))
         for size in ((80, 24), (20, 6)):
             await user.pilot.resize_terminal(*size)
-            for tab in "54321":
+            for tab in "654321":
                 await user.press(tab)
                 keys = [key for shortcut in user.app._shortcuts() for key in shortcut.keys]
                 keys += link.layout.jog_keys
@@ -306,3 +306,60 @@ def test_another_task_opens_a_hang_is_named_and_a_dead_loop_restarts(tmp_path):
 
     with started(env="reach", decider=["teleop", f"{tmp_path}/hangs.py:Hangs"]) as link:
         use(link, script)
+
+
+def test_the_cube_is_lifted_by_what_an_80_by_24_screen_says():
+    async def follow(user, name, axes):
+        """Press the keys that the Scene tab names, until it shows less than a step for each."""
+        while True:
+            await at_rest(user)
+            await user.pilot.pause(0.15)
+            line = next(row for row in user.screen.splitlines() if row.startswith(f" to {name}"))
+            ways = re.findall(r"  ([a-z]) +(\d+)", line)
+            key, amount, step = max(
+                ((ways[i][0], int(ways[i][1]), 10 if i < 3 else 2.3) for i in axes),
+                key=lambda way: way[1] / way[2],
+            )
+            if amount < 0.8 * step:
+                return
+            for _ in range(max(int(amount / step), 1)):
+                await user.type(key)
+                await user.waits(0.08)
+
+    async def script(user):
+        await user.sees("Grasp the cube")
+        await user.press("6")
+        await user.sees("Top: x up", "gripper open", "world's axes", "to cube")
+        await follow(user, "cube", (0, 1, 3))
+        await user.press("up", "up")
+        await follow(user, "cube", (0, 1, 2))
+        await user.press("k")
+        await user.sees("gripper holds with")
+        await follow(user, "goal", (2,))
+        await follow(user, "goal", (0, 1, 2))
+        await user.sees("✓ success")
+
+    with started(env="lift") as link:
+        use(link, script)
+
+
+def test_a_typed_place_and_a_named_pose(link):
+    async def arrives(user, pos):
+        await user.until(lambda: np.allclose(target(link)[:3], pos, atol=1e-3))
+
+    async def script(user):
+        home = target(link)[:3]
+        await user.type("@0.4 0.1 0.3")
+        await user.press("enter")
+        await arrives(user, (0.4, 0.1, 0.3))
+        await user.waits(0.3)
+        for text in ("left", "home"):
+            await user.type(f"@{text}")
+            await user.press("enter")
+        await arrives(user, home)
+        await user.until(lambda: "left" in user.app.board.frame.poses)
+        await user.type("@le")
+        await user.press("enter")
+        await arrives(user, (0.4, 0.1, 0.3))
+
+    use(link, script)

@@ -96,7 +96,14 @@ class Tab:
             return Math.abs(__viserMutable.camera.aspect - box.width / box.height) < 0.01;
         }""")
         self.await_paint()
-        pixels = self.page.evaluate(
+        pixels = self.pixels(node, path)
+        self.page.mouse.move(*pixels[0])
+        self.page.mouse.down()
+        for pixel in pixels[1:]:
+            self.page.mouse.move(*pixel)
+
+    def pixels(self, node, path):
+        return self.page.evaluate(
             """([name, points]) => points.map((point) => {
                 const { nodeRefFromName, camera, canvas } = __viserMutable;
                 const node = nodeRefFromName[name], box = canvas.getBoundingClientRect();
@@ -106,10 +113,6 @@ class Tab:
             })""",
             [node, np.asarray(path).tolist()],
         )
-        self.page.mouse.move(*pixels[0])
-        self.page.mouse.down()
-        for pixel in pixels[1:]:
-            self.page.mouse.move(*pixel)
 
 
 class Wire:

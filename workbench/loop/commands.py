@@ -7,6 +7,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from motrix_workbench.errors import InputError
 from motrix_workbench.robots.camera import Camera
 
@@ -143,6 +145,27 @@ class EndEpisode(Command):
 
 
 @dataclass(frozen=True)
+class NextArm(Command):
+    """Have the keys and the pad drive the next arm."""
+
+
+@dataclass(frozen=True)
+class NextFrame(Command):
+    """Have the keys and the pad move along the next set of axes."""
+
+
+@dataclass(frozen=True)
+class SavePose(Command):
+    name: str
+    place: str | None = None  # as `places.read_place` takes it; None is where the driven arm is
+
+
+@dataclass(frozen=True)
+class ForgetPose(Command):
+    name: str
+
+
+@dataclass(frozen=True)
 class Input(Command):
     """A person's doing. One source drives at a time: the first, until it lets go."""
 
@@ -198,10 +221,27 @@ class MoveJoint(Input):
 
 
 @dataclass(frozen=True)
+class GoTo(Input):
+    """Send an arm to a place, under teleop. Joint values switch to the `joint` controller."""
+
+    place: str  # `HOME`, one of `Frame.poses`, or as `places.read_place` takes it
+
+
+@dataclass(frozen=True)
+class Facing(Input):
+    """Which way the source's camera looks, for jogging in its view."""
+
+    yaw: float  # rad about z, from x
+
+
+@dataclass(frozen=True)
 class Leave(Input):
     """The source has gone, as a closed tab has: whatever it asked for stops."""
 
 
+HOME = "home"
+KEY_LEVEL = 0.5  # a key is worth half a stick
+NUDGE_SECONDS = 0.08  # of motion for each press in a terminal; key repeat is faster than this
 PAD_AXES = ("left_x", "left_y", "right_x", "right_y", "lt", "rt")
 PAD_BUTTONS = (
     *("a", "b", "x", "y", "lb", "rb", "back", "start", "left_stick", "right_stick"),
@@ -218,8 +258,7 @@ def validate(command: Command, arms: int) -> None:
     for name, value in vars(command).items():
         if name in _LENGTHS and len(value) != _LENGTHS[name]:
             raise InputError(f"{kind}: {name} must have {_LENGTHS[name]} numbers")
-        numbers = value if name in _LENGTHS else [value] * isinstance(value, float)
-        if not all(abs(number) < 1e9 for number in numbers):
+        if isinstance(value, float | tuple) and not (np.abs(value) < 1e9).all():
             raise InputError(f"{kind}: {name} is {value}")
         if name == "quat_xyzw" and math.hypot(*value) < 1e-6:
             raise InputError(f"{kind}: the quaternion is zero")
@@ -243,6 +282,8 @@ ACTIONS = {
     "reset": Action("Reset", "Start a new episode", Reset(), "r"),
     "decider": Action("Next decider", "Hand over to the next decider", SetDecider(), "m"),
     "controller": Action("Next controller", "Swap the control law", SetController(), "o"),
+    "next_arm": Action("Next arm", "Drive the next arm", NextArm(), "j"),
+    "frame": Action("Jog frame", "Move along the world's, tool's or view's axes", NextFrame(), "f"),
     "shove": Action("Shove the tool", "Push the tool for a moment", Shove()),
     "step_trial": Action("Step response", "Run a step from the saved state", RunTrial("step")),
     "circle_trial": Action("Circle", "Run a circle from the saved state", RunTrial("circle")),

@@ -14,6 +14,7 @@ from motrix_workbench.loop import commands as c
 from motrix_workbench.loop.deciders import Deciders
 from motrix_workbench.loop.frames import Mode
 from motrix_workbench.loop.modes import refusal
+from motrix_workbench.loop.poses import Poses
 from motrix_workbench.loop.recordings import Recordings
 from motrix_workbench.loop.rewind import LookingBack, Past, Replaying
 from motrix_workbench.loop.run import Run
@@ -49,6 +50,7 @@ class Controls:
         self._run, self._env, self._events, self._deciders = run, run.env, run.events, deciders
         self._settings, self._inspector, self._controllers = settings, inspector, controllers
         self._shove: ShoveSettings = settings.add("shove", ShoveSettings())
+        self.poses = Poses(run.env)
         self._drags: dict[tuple[str, int], bool] = {}  # held, by source and arm: does it count?
 
     @property
@@ -78,7 +80,9 @@ class Controls:
                 self._env.cameras.add(camera)
             case c.SavePreset():
                 pad, cameras = deciders.person.pad_bindings, self._env.cameras.added.values()
-                path = presets.save(self._settings, pad, self._env.controller, cameras)
+                path = presets.save(
+                    self._settings, pad, self._env.controller, self.poses.named, cameras
+                )
                 self._events.add("info", f"Saved the preset: --config {path}")
             case c.SetController(name):
                 swappable = [other for other in self._controllers if other not in _OWN_ACTION]
@@ -113,6 +117,17 @@ class Controls:
             case c.EndEpisode(outcome):
                 recordings.mark(outcome, deciders.automatic)
                 self.reset()
+            case c.NextArm():
+                self._set("teleop.arm", (self._jogged_arm + 1) % len(self._env.arms) + 1)
+            case c.NextFrame():
+                frames = self._settings.tunables["teleop.frame"].range.choices
+                self._set("teleop.frame", _after(str(self._settings["teleop.frame"]), frames))
+            case c.SavePose(name, place):
+                self.poses.save(name, place, self._jogged_arm)
+            case c.ForgetPose(name):
+                self.poses.forget(name)
+            case c.GoTo():
+                self._go_to(command)
             case c.Input():
                 self._input(command)
 
@@ -207,6 +222,20 @@ class Controls:
         self.touch()
         shown = f"{value:g}" if isinstance(value, float) else value
         self._events.add("mark" if of_env else "info", f"{name} = {shown}")
+
+    @property
+    def _jogged_arm(self) -> int:
+        return min(int(self._settings["teleop.arm"]), len(self._env.arms)) - 1
+
+    def _go_to(self, command: c.GoTo) -> None:
+        inputs, deciders = self.poses.inputs(command, self._jogged_arm), self._deciders
+        if deciders.person.source not in (None, command.source):
+            raise InputError(f"{deciders.person.source} drives")
+        if deciders.name != "teleop":
+            deciders.select("teleop")
+        self.tuning.cancel()
+        for each in inputs:
+            self._input(each)
 
     def _input(self, command: c.Input) -> None:
         match command:

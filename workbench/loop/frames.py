@@ -43,6 +43,7 @@ class Layout:
     """What a panel builds itself from. Only signals, plots and cameras can differ later."""
 
     env: str
+    task: str  # what it asks for, in a sentence; or ""
     robot: str
     ctrl_dt: float
     arms: tuple[ArmLayout, ...]
@@ -74,6 +75,7 @@ class ArmFrame:
     joint_torque: Array
     limit_nearness: Array  # for each joint: 0 far from its limits, 1 at one
     grip: float  # the measured opening, 0 to 1
+    squeeze: float  # N between the fingers
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ class Frame:
     reason: Reason  # the answer to "why is it not moving?"
     warning: str  # a standing one, such as a decider that overruns its tick; or ""
     pad: PadFrame | None
+    poses: dict[str, str]  # the named ones, as `places.read_place` takes them
     timeline: tuple[float, float]  # the times that can be scrubbed to
     recording: str | None  # the file being recorded to
     attempts: tuple[Attempt, ...]  # its latest; the last is the present one

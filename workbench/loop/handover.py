@@ -51,6 +51,9 @@ class Handover:
             new.send(c.SetController(controller))
         if decider not in (*layout.unavailable, new.latest.frame.decider):
             new.send(c.SetDecider(decider))
+        if new.run.robot == old.run.robot:
+            for name, place in frame.poses.items():
+                new.send(c.SavePose(name, place))
         if frame.recording:  # a file holds one robot and one task
             new.send(_sequel(Path(frame.recording)))
 

@@ -6,7 +6,7 @@ from motrix_workbench.loop import commands as c
 from motrix_workbench.loop.frames import Mode
 
 _PAST: tuple[Mode, ...] = ("looking_back", "replaying")
-_MOVING = (c.MoveGoal, c.Swivel, c.Shove, c.RunTrial, c.MoveJoint, c.Grip)
+_MOVING = (c.MoveGoal, c.Swivel, c.Shove, c.RunTrial, c.MoveJoint, c.Grip, c.GoTo)
 
 
 def refusal(command: c.Command, mode: Mode, recording: bool) -> str:

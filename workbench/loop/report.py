@@ -40,6 +40,7 @@ def layout(
     )
     return Layout(
         env=env.name,
+        task=" ".join((type(env.task).__doc__ or "").strip().split("\n\n")[0].split()),
         robot=Path(scene.robot.path).name,
         ctrl_dt=env.ctrl_dt,
         arms=tuple(arms),
@@ -76,6 +77,7 @@ def arm_frames(env: Env, deciders: Deciders) -> tuple[ArmFrame, ...]:
                 joint_torque=truth["joint_torque" + arm.suffix][0],
                 limit_nearness=_nearness(arm),
                 grip=float(truth["grip" + arm.suffix][0, 0]),
+                squeeze=float(truth["grip_force" + arm.suffix][0, 0]),
             )
         )
     return tuple(frames)

@@ -163,6 +163,7 @@ class Session:
             reason=self._reason(),
             warning=self.recordings.warning or deciders.warning,
             pad=deciders.person.pad(),
+            poses=controls.poses.named,
             timeline=run.timeline.span(),
             recording=self.recordings.path,
             attempts=self.recordings.attempts,

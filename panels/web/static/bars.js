@@ -3,7 +3,7 @@
 import { actionButton, actionHint, choice, onlyInThePresent } from "./controls.js";
 import { el, icon, listen, setText } from "./dom.js";
 import { pick } from "./picker.js";
-import { on, send, state } from "./store.js";
+import { joggedArm, on, send, state } from "./store.js";
 
 const labelled = (label, control) => el(".labelled", el("span", label), control);
 
@@ -13,9 +13,8 @@ export function header() {
     choice(names, actionHint(action), (name) => send(command, { name }), unavailable);
   const decider = switcher(deciders, "decider", "SetDecider");
   const controller = switcher(controllers, "controller", "SetController");
-  const grip = choice(["close", "open"], "Work the gripper; Drive has a slider", (name) => {
-    const opening = Number(name === "open");
-    arms.forEach(({ has_gripper }, arm) => has_gripper && send("Grip", { opening, arm }));
+  const grip = choice(["close", "open"], "Work the gripper of the arm that is jogged", (name) => {
+    send("Grip", { opening: Number(name === "open"), arm: joggedArm() });
   });
   on("mode", (mode) => {
     decider.show(mode.decider, mode.loading);

@@ -1,8 +1,8 @@
-// The Drive pane: joints, gripper, the gamepad's state and the bindings.
+// The Drive pane: places to go to, joints, gripper, the gamepad's state and the bindings.
 
-import { onlyInThePresent, slider } from "./controls.js";
-import { el, jointColour, note, section, setText } from "./dom.js";
-import { on, send, state } from "./store.js";
+import { choice, onlyInThePresent, slider } from "./controls.js";
+import { el, iconButton, jointColour, listen, note, section, setText } from "./dom.js";
+import { joggedArm, on, send, state } from "./store.js";
 
 function jointSlider(layout, arm, joint) {
   const hinge = layout.hinge[joint];
@@ -28,6 +28,60 @@ function gripSlider(arm) {
   const control = slider({ label: "gripper", hint: "0 closed, 1 open", low: 0, high: 1, change });
   on("arms", (arms) => control.show(Number(arms[arm].grip.toFixed(2))));
   return onlyInThePresent(control);
+}
+
+function jogging() {
+  const { arms, tunables } = state.layout;
+  const names = arms.map(({ name }) => name);
+  const { range } = tunables.find(({ name }) => name === "teleop.frame");
+  const set = (name, value) => send("Set", { name, value });
+  const frame = choice(range.choices, range.hint, (value) => set("teleop.frame", value));
+  const arm = choice(names, "The arm that keys and pad drive", (name) =>
+    set("teleop.arm", names.indexOf(name) + 1),
+  );
+  on("settings", (settings) => {
+    frame.show(settings["teleop.frame"]);
+    arm.show(names[joggedArm()]);
+  });
+  const row = (label, control) => el(".row", el("span.name", label), control);
+  return section("Jog", arms.length > 1 && row("arm", arm), row("axes", frame));
+}
+
+/** A line of text with its button. Enter submits it, and gives the keys back to jogging. */
+function textForm(label, placeholder, title, submit) {
+  const box = el("input", { type: "text", placeholder, ariaLabel: label, spellcheck: false });
+  listen(box, { keydown: ({ key }) => key === "Escape" && box.blur() });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit(box);
+    box.blur();
+  };
+  return Object.assign(el("form.row", { title, onsubmit }, box, el("button", label)), { box });
+}
+
+function places() {
+  const goTo = (place) => send("GoTo", { place });
+  const typed = textForm("Go", "", state.layout.place_forms, (box) => goTo(box.value));
+  // It follows the tool, and so is there to be edited or copied.
+  on("places settings", (all) => {
+    if (!typed.contains(document.activeElement)) typed.box.value = all[joggedArm()];
+  });
+  const save = textForm("Save", "A name for this pose", "Presets keep named poses", (box) => {
+    send("SavePose", { name: box.value });
+    box.value = "";
+  });
+  const named = el(".buttons");
+  on("poses", (poses) => {
+    const pose = ([name, title], index) =>
+      el(
+        ".pose",
+        el("button", { title, onclick: () => goTo(name) }, name),
+        index > 0 && iconButton("close", `Forget ${name}`, () => send("ForgetPose", { name })),
+      );
+    named.replaceChildren(...Object.entries(poses).map(pose));
+  });
+  const help = note(`Type ${state.layout.place_forms}. Shift-click a surface to go above it.`);
+  return onlyInThePresent(section("Go to", typed, help, save, named));
 }
 
 function gamepad() {
@@ -69,6 +123,8 @@ export function drivePane() {
   const { arms, jog_keys, pad_help, actions } = state.layout;
   const hotkeys = Object.values(actions).filter(({ key }) => key);
   return [
+    jogging(),
+    places(),
     arms.map((layout, arm) =>
       section(
         arms.length > 1 ? `Joints of ${layout.name}` : "Joints",

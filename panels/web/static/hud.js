@@ -1,10 +1,10 @@
 // What floats over the scene. It comes and goes there, so the scene and the bars keep their size.
 
 import { cameraStrip } from "./cameras.js";
-import { actionButton } from "./controls.js";
+import { actionButton, actionHint } from "./controls.js";
 import { el, listen, setText } from "./dom.js";
 import { notices } from "./log.js";
-import { on, send, state } from "./store.js";
+import { act, on, send, state } from "./store.js";
 
 /** An element that shows one of the server's `Words`, and is hidden while that is empty. */
 function saying(name, selector, title = "") {
@@ -45,8 +45,34 @@ function nextSteps() {
   return el(".steps", restart, rewound, verdicts);
 }
 
+/** The task, and how to begin until somebody has. */
+function introduction() {
+  const { task, goal_radius, unavailable } = state.layout;
+  const tips = ["Drag an arrow or an arc on the hand, or jog with W A S D Q E."];
+  if (goal_radius !== null) tips.push("The goal is green.");
+  const how = el("small", tips.join(" "));
+  on("words", ({ driver }) => (state.begun ||= Boolean(driver)));
+  on("mode words", ({ scrubbing }) => {
+    how.hidden = state.begun || scrubbing || "teleop" in unavailable;
+  });
+  return el(".task", el("", task), how);
+}
+
+function driving() {
+  const { arms, source } = state.layout;
+  const jogged = saying("jogged", "button.chip.quiet", actionHint("frame"));
+  listen(jogged, { click: () => act("frame") });
+  return el(
+    ".driving",
+    saying("driver", "span.chip", `One device drives at a time. This is ${source}.`),
+    saying("grippers", "span.chip.quiet", "K opens and closes"),
+    jogged,
+    arms.length > 1 && actionButton("next_arm", ".chip.quiet"),
+  );
+}
+
 export function overScene() {
-  const hint = `One device drives at a time. This is ${state.layout.source}.`;
-  const driver = saying("driver", "span.chip", hint);
-  return el(".hud", notices(), cameraStrip(), el(".edge", nextSteps(), driver), statusLine());
+  const top = el(".edge.top", introduction());
+  const bottom = el(".edge", nextSteps(), driving());
+  return el(".hud", top, notices(), cameraStrip(), bottom, statusLine());
 }

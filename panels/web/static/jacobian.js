@@ -3,7 +3,7 @@
 import { choice, onlyInThePresent, overlaySwitches, settingsGroup, slider } from "./controls.js";
 import { el, jointColour, note, number, section, setText } from "./dom.js";
 import { plotButtons } from "./plots.js";
-import { on, publish, send, state } from "./store.js";
+import { joggedArm, on, send, state } from "./store.js";
 
 const ROWS = ["vx", "vy", "vz", "ωx", "ωy", "ωz"];
 
@@ -45,8 +45,8 @@ function matrixOf(layout, arm) {
   const readouts = { condition: el("dd"), manipulability: el("dd"), damping: el("dd") };
   const figures = Object.entries(readouts).map(([name, value]) => el("", el("dt", name), value));
   const node = el("", map, bars, el("dl.figures", figures));
-  on("jacobian arm", ({ [arm]: view }) => {
-    node.hidden = arm !== (state.arm ?? 0);
+  on("jacobian settings", ({ [arm]: view }) => {
+    node.hidden = arm !== joggedArm();
     if (!view || node.hidden) return;
     map.show(view.matrix, 1);
     const bar = (value, i) => {
@@ -77,10 +77,11 @@ function check() {
 
 export function jacobianPane() {
   const { arms } = state.layout;
-  if (state.arm >= arms.length) state.arm = 0;
   const names = arms.map(({ name }) => name);
-  const which = choice(names, "The arm to show", (name) => publish({ arm: names.indexOf(name) }));
-  on("layout arm", () => which.show(names[state.arm ?? 0]));
+  const which = choice(names, "The arm to show and to jog", (name) =>
+    send("Set", { name: "teleop.arm", value: names.indexOf(name) + 1 }),
+  );
+  on("settings", () => which.show(names[joggedArm()]));
   const swivel = slider({
     label: "null space",
     hint: "Swing the elbow while the tool stays still",
@@ -89,7 +90,7 @@ export function jacobianPane() {
     unit: "rad",
     change: (amount) => {
       swivel.show(amount);
-      send("Swivel", { amount, arm: state.arm ?? 0 });
+      send("Swivel", { amount, arm: joggedArm() });
     },
   });
   let episode;

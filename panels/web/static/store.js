@@ -61,3 +61,6 @@ export function connect(path, build, closed) {
     publish(update);
   });
 }
+
+/** The index of the arm that the keys and the pad drive. */
+export const joggedArm = () => Math.min(state.settings["teleop.arm"], state.layout.arms.length) - 1;

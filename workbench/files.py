@@ -11,7 +11,8 @@ from motrix_workbench.errors import InputError
 def unused_name(stem: str, suffix: str) -> Path:
     """In the working folder, with the date and time in it."""
     stamp = time.strftime("%Y%m%d-%H%M%S")
-    names = (Path(f"{stem}-{stamp}{f'-{n}' * (n > 1)}{suffix}") for n in itertools.count(1))
+    endings = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
+    names = (Path(f"{stem}-{stamp}{ending}{suffix}") for ending in endings)
     return next(name for name in names if not name.exists())
 
 

@@ -60,12 +60,15 @@ def play(
         task = bar.add_task("Playing", total=episodes * steps)
         env.reset(seed=env.seed)
         for episode in range(episodes):
-            if episode:
+            if episode and history.recorder:
                 history.reset()
+            elif episode:
+                env.reset()
             results.append(
                 result := run_episodes(env, decider, steps, partial(bar.advance, task), step)
             )
-            history.keep(done=True)
+            if history.recorder:
+                history.keep(done=True)
             bar.update(task, completed=(episode + 1) * steps)
             outcome = (
                 f"success after {result.time_to_success[0]:.2f} s"

@@ -164,10 +164,11 @@ class Expected:
 def test_the_demos_are_exactly_those_that_were_kept(bench, seed):
     rng, run = np.random.default_rng(seed), bench()
     line, files, tick = [Expected(0)], {}, 0
-    recorded = None
+    everything, recorded = list(line), None
 
     def begin(attempt):
         line.append(attempt)
+        everything.append(attempt)
         if recorded is not None:
             recorded.append(attempt)
 
@@ -209,7 +210,9 @@ def test_the_demos_are_exactly_those_that_were_kept(bench, seed):
             else:
                 recorded[:] = [replace(attempt, rows=list(attempt.rows)) for attempt in recorded]
                 recorded = None
+    do(run, c.SaveTimeline())
     run.session.close()
+    files[next(Path().glob("timeline-*.mcap"))] = everything
 
     for path, attempts in files.items():
         kept, exported = [attempt for attempt in attempts if attempt.kept], demos(path)

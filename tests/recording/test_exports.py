@@ -1,9 +1,11 @@
 """Files that go wrong, and what other tools need of ours."""
 
 import csv
+import json
 import subprocess
 from pathlib import Path
 
+import gymnasium
 import h5py
 import numpy as np
 import psutil
@@ -114,6 +116,19 @@ def test_a_full_disk_gives_one_line_and_leaves_nothing(marked, tmp_path, name):
     done = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 2 and not list(tmp_path.iterdir())
     assert done.stderr == f"motrix-workbench: {name} cannot be written: File too large\n"
+
+
+def test_hdf5_actions_drive_the_env_that_it_names(marked, tmp_path):
+    export(Recording(marked), tmp_path / "out.h5")
+    with h5py.File(tmp_path / "out.h5") as file:
+        args, demo = json.loads(file["data"].attrs["env_args"]), file["data/demo_0"]
+        assert np.abs(demo["actions"]).max() == pytest.approx(0.5)
+        env = gymnasium.make(args["env_name"], **args["env_kwargs"])
+        assert env.reset(seed=0)[0].shape == demo["obs/flat"][0].shape
+        for action in demo["actions"]:
+            env.step(action)
+        reached = env.unwrapped.workbench.state.obs.privileged["joint_pos"][0]
+        np.testing.assert_allclose(reached, demo["next_obs/privileged_joint_pos"][-1], atol=1e-4)
 
 
 def test_play_stops_at_success_and_exports_commands_but_no_matrices(tmp_path):

@@ -1,5 +1,6 @@
 """The attempts of a recording that become demos, step by step. Every export starts here."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from motrix_workbench.recording.reader import Recording
 
 OBSERVED = ("privileged.", "controller.", "policy.")  # signals that a decider sees
 JOINT_COMMAND = "controller.joint_command"  # but this one is the result of its action
-_MATRICES = ("jacobian", "inertia")
+_MATRIX = re.compile(r"(privileged|controller)\.(jacobian|inertia)(_\d+)?")
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,9 @@ class Step:
 
 
 class Demos:
-    """It reads the recording twice, since an attempt's verdict comes at its end.
+    """Call `choose`, then `steps` for each of `chosen`.
+
+    It reads the recording twice, since an attempt's verdict comes at its end.
 
     Args:
         progress: Is called with the share of the work that is done.
@@ -42,8 +45,8 @@ class Demos:
         if recording.stopped:
             attempts.close()
         self.attempts = [attempt for attempt in attempts.all if attempt.steps]
-        self.chosen = [attempt for attempt in self.attempts if attempt.is_demo]
-        self._done = 0
+        self.chosen: list[Attempt] = []
+        self._done = self._total = 0
 
     def choose(self, *, successes_only: bool = False, partial: bool = False) -> None:
         """Raises if that leaves none. `partial` adds the partial and the motionless attempts."""
@@ -51,6 +54,7 @@ class Demos:
         if not successes_only:
             verdicts |= {"no success", "partial", "motionless"} if partial else {"no success"}
         self.chosen = [attempt for attempt in self.attempts if attempt.verdict in verdicts]
+        self._total = sum(attempt.steps for attempt in self.chosen)
         if not self.chosen:
             wanted = "successful episode" if successes_only else "whole attempt"
             hint = "; see export's --partial" if "partial" in self.left_out else ""
@@ -79,25 +83,18 @@ class Demos:
 
     def signals(self, *, matrices: bool = False) -> list[Signal]:
         by_name = {signal.name: signal for moment in self.layouts() for signal in moment.signals}
-        return [signal for signal in by_name.values() if matrices or not _is_matrix(signal)]
+        return [each for each in by_name.values() if matrices or not _MATRIX.fullmatch(each.term)]
 
     def steps(self, attempt: Attempt) -> Iterator[Step]:
         pairs = chain.from_iterable(map(self._pairs, attempt.spans))
-        total = sum(each.steps for each in self.chosen)
         for pair, then in pairwise(chain(pairs, [None])):
             assert pair
             yield Step(*pair, following=then[0] if then else pair[1])
             self._done += 1
-            self._progress(0.5 + self._done / total / 2)
+            self._progress(0.5 + self._done / self._total / 2)
 
     def _pairs(self, span: range) -> Iterator[tuple[Moment, Moment]]:
         dt = self.recording.header.ctrl_dt
         moments = self.recording.moments((span[0] - 1.5) * dt)
         within = takewhile(lambda moment: moment.time < (span[-1] + 0.5) * dt, moments)
         return (pair for pair in pairwise(within) if pair[1].stepped)
-
-
-def _is_matrix(signal: Signal) -> bool:
-    """Of any arm, as in `controller.inertia_2`."""
-    name = signal.term.partition(".")[2].rstrip("_0123456789")
-    return signal.term.startswith(OBSERVED) and name in _MATRICES

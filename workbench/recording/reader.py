@@ -88,7 +88,7 @@ class Recording:
         first = max(bisect_right(self._places, lead_in, key=lambda place: place.log_time) - 1, 0)
         settings: dict[str, Value] = {}
         with self.path.open("rb") as file:
-            for place in self._places[first:]:
+            for place in (self._places[i] for i in range(first, len(self._places))):
                 file.seek(place.offset)
                 try:
                     for index, message in enumerate(self._messages(_chunk(file))):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import gymnasium
 import h5py
+import jsonschema
 import numpy as np
 import psutil
 import pytest
@@ -129,6 +130,16 @@ def test_hdf5_actions_drive_the_env_that_it_names(marked, tmp_path):
             env.step(action)
         reached = env.unwrapped.workbench.state.obs.privileged["joint_pos"][0]
         np.testing.assert_allclose(reached, demo["next_obs/privileged_joint_pos"][-1], atol=1e-4)
+
+
+def test_every_message_fits_its_schema(marked):
+    with marked.open("rb") as file:
+        messages = list(make_reader(file).iter_messages())
+    schema = messages[0][0].data
+    assert b"null" not in schema  # Foxglove's parser refuses a list of types
+    validator = jsonschema.Draft202012Validator(json.loads(schema))
+    for _, _, message in messages[:30]:
+        validator.validate(json.loads(message.data))
 
 
 def test_play_stops_at_success_and_exports_commands_but_no_matrices(tmp_path):

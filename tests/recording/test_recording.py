@@ -84,7 +84,8 @@ def test_the_mcap_library_reads_it(eventful):
         "description": "m",
     }
     assert last["signals"]["privileged"]["ee_pos"]["z"] < 0.1 and last["outcome"] == "discard"
-    assert any(row["signals"]["loop"]["takeover"] and row["driver"] == "tab" for _, row in rows)
+    driven = [row for _, row in rows if row.get("driver") == "tab"]
+    assert any(row["signals"]["loop"]["takeover"] for row in driven)
     texts = [event["text"] for _, row in rows for event in row["events"]]
     assert "osc.stiffness.z = 500" in texts and "Went on from 2.00 s" in texts
     assert {row["episode"] for _, row in rows} == {1, 2, 3}  # the abandoned one too

@@ -45,9 +45,11 @@ def batch_first(x: Array) -> Array:
 
 def rows_of(x: Array, envs: Array) -> Array:
     """Those envs' rows, in float64 and C order. A single row stands for every env."""
-    if len(x) == 1:
-        return x.astype(float, order="C").repeat(len(envs), axis=0)
-    return x[envs].astype(float, order="C")
+    if len(x) > 1:
+        x = x[envs]
+    elif len(envs) > 1:
+        x = x.repeat(len(envs), axis=0)
+    return x.astype(float, order="C")
 
 
 def envs_with(flags: Array) -> Array:

@@ -14,7 +14,12 @@ from motrix_workbench.controllers.arrays import Array, product, times_constant
 _CROSS = np.cross(np.eye(3)[:, None], np.eye(3))  # (a × b)ₖ = Σ aᵢ bⱼ _CROSS[i, j, k]
 # From the products of a twist's six numbers with a spin's three to (2 spin × v, spin × ω).
 _SPUN = np.einsum("ab,jik->aijbk", np.diag([2, 1]), _CROSS).reshape(18, 6).astype(np.float32)
-_NEXT, _LAST = [1, 2, 0, 4, 5, 3], [2, 0, 1, 5, 3, 4]
+# From the products of a column's numbers with its weights' (g, h) to (g × ω, v × g + ω × h).
+_CROSSED = np.zeros((6, 6, 6))
+_CROSSED[3:, :3, :3] = -_CROSS
+_CROSSED[:3, :3, 3:] = _CROSSED[3:, 3:, 3:] = _CROSS
+_OF_COLUMN, _OF_WEIGHTS = np.nonzero(_CROSSED.any(axis=2))
+_SUMMED = _CROSSED[_OF_COLUMN, _OF_WEIGHTS].T.copy()
 
 
 @cache
@@ -35,15 +40,8 @@ def drift(jacobian: Array, joint_vel: Array) -> Array:
 
 def gradient(jacobian: Array, weights: Array) -> Array:
     """The gradient of Σ weights ⊙ J by the joints, (..., n). Both are (..., 6, n) and broadcast."""
-    linear, angular = jacobian[..., :3, :], jacobian[..., 3:, :]
-    before = _before(jacobian.shape[-1])
-    crossed = _cross(jacobian, weights)
-    by_later = (crossed[..., :3, :] + crossed[..., 3:, :]) @ before.T
-    by_earlier = _cross(weights[..., :3, :], angular) @ (1 - before.T)
-    return (angular * by_later + linear * by_earlier).sum(axis=-2)
-
-
-def _cross(a: Array, b: Array) -> Array:
-    """Of each column's linear parts, and of its angular parts if it has them."""
-    after, last = _NEXT[: a.shape[-2]], _LAST[: a.shape[-2]]
-    return a.take(after, -2) * b.take(last, -2) - a.take(last, -2) * b.take(after, -2)
+    crossed = _SUMMED @ (jacobian.take(_OF_COLUMN, -2) * weights.take(_OF_WEIGHTS, -2))
+    later = crossed @ _before(jacobian.shape[-1]).T
+    # A joint's linear part meets the columns up to its own, and its angular part the later ones.
+    later[..., :3, :] = crossed[..., :3, :].sum(axis=-1, keepdims=True) - later[..., :3, :]
+    return np.einsum("...ij,...ij->...j", jacobian, later)

@@ -4,7 +4,7 @@ import numpy as np
 
 from motrix_workbench.controllers.arrays import Array, envs_with
 
-_MET = 1e-6  # a row that is this near its bound, in its own unit, is met
+MET = 1e-6  # a row that is this near its bound, in its own unit, is met
 _BROKEN = 2e-5
 _DEPENDENT = 1e-11  # of a row's freedom: with less left, the rows that bind decide its value
 
@@ -31,10 +31,9 @@ def nearest(
     spread = matrix @ give
     force = _multipliers(spread @ spread.mT, np.matvec(matrix, point), low, high)
     x = point + np.matvec(give, np.vecmat(force, spread))
-    values = np.matvec(matrix, x)
-    broken = ~(np.maximum(low - values, values - high) <= _BROKEN)  # so that NaN counts
-    if np.count_nonzero(broken):
-        failed = envs_with(broken)
+    met = np.abs(gaps(np.matvec(matrix, x), low, high)) <= _BROKEN  # which NaN is not
+    if np.count_nonzero(met) < met.size:
+        failed = envs_with(~met)
         x[failed] = 0
         again = failed[envs_with((low[failed] > 0) | (high[failed] < 0))]
         if len(again):
@@ -43,65 +42,70 @@ def nearest(
     return x, force
 
 
+def gaps(values: Array, low: Array, high: Array) -> Array:
+    """How far each value is from lying within its bounds, with the sign of the way there."""
+    return np.minimum(np.maximum(values, low), high) - values
+
+
 def _multipliers(table: Array, values: Array, low: Array, high: Array) -> Array:
     """Push the most broken row to its bound, letting go of any row that would have to pull.
 
     `table[i, j]` is how far row j's value moves for a unit of row i's multiplier. It is kept swept
     on the rows that bind, so for those it holds how far their multipliers fall instead. Each round
-    binds or frees one row in every env that is not done.
+    binds or frees one row in every env that is not done. Rows are indexed across envs, flat.
     """
     batch, size = values.shape
     result, force, side = np.zeros((3, batch, size))  # side is 1 at low, -1 at high, 0 if free
     least = _DEPENDENT * table.diagonal(0, 1, 2)
     envs: Array = np.arange(batch)
-    each, row = envs, np.zeros_like(envs)
-    pushing, possible = np.zeros(batch, bool), np.ones(batch, bool)
-    for _ in range(4 * size + 8):
-        gaps = np.minimum(np.maximum(values, low), high) - values
-        row = np.where(pushing, row, np.abs(gaps).argmax(axis=1))
-        gap = gaps[each, row]
-        going = possible & (pushing | (np.abs(gap) > _MET))
+    first, row = size * envs, 0 * envs
+    pivot = row  # they differ while a row is pushed and does not bind yet
+    possible: Array | bool = True
+    for done in range(4 * size + 8):
+        missing, pushing = gaps(values, low, high), row != pivot
+        row = np.where(pushing, row, np.abs(missing).argmax(axis=1))
+        gap = missing.take(first + row)
+        going = (pushing | (np.abs(gap) > MET)) & possible
         if (count := np.count_nonzero(going)) < len(envs):
             result[envs] = force
             if not count:
                 break
-            kept = (envs, table, values, low, high, force, side, least, row, gap)
-            envs, table, values, low, high, force, side, least, row, gap = (
+            kept = (envs, table, values, low, high, force, side, least, row, pivot, gap)
+            envs, table, values, low, high, force, side, least, row, pivot, gap = (
                 x.compress(going, axis=0) for x in kept
             )
-            each = each[:count]
+            first = first[:count]
+        if done:  # only now, since most envs need no second round
+            _sweep(table, pivot)
 
-        at, direction = (each, row), np.copysign(1.0, gap)
-        rates = table[at]
-        freedom = rates[at]
+        at, direction = first + row, np.copysign(1.0, gap)
+        rates = table.reshape(-1, size).take(at, axis=0)
+        freedom = rates.take(at)
         rates *= direction[:, None]
         falling = side * rates
-        steps = np.full(falling.shape, np.inf)
-        np.divide(side * force, falling, out=steps, where=falling > 1e-10)
-        steps[at] = np.where(freedom > least[at], np.abs(gap / (freedom + 1e-300)), np.inf)
+        steps = np.where(falling > 1e-10, side * force, np.inf) / (np.abs(falling) + 1e-200)
+        steps.put(at, np.where(freedom > least.take(at), np.abs(gap / (freedom + 1e-200)), np.inf))
         pivot = steps.argmin(axis=1)
-        step = steps[each, pivot]
-        possible, pushing = step < np.inf, pivot != row
-        step = np.where(possible, step, 0)
+        step = steps.take(changed := first + pivot)
+        step = np.where(possible := step < np.inf, step, 0.0)
 
         rates *= step[:, None]
         of_bound = rates * np.abs(side)
         values = values + (rates - of_bound)
         force -= of_bound
-        force[at] += direction * step
-        binds = ~pushing
-        side[each, pivot] = direction * binds
-        force[each, pivot] *= binds
-        _sweep(table, (each, pivot), possible)
+        force.put(at, force.take(at) + direction * step)
+        side.put(changed, direction * (binds := pivot == row))
+        force.put(changed, force.take(changed) * binds)
     return result
 
 
-def _sweep(table: Array, at: tuple[Array, Array], possible: Array) -> None:
+def _sweep(table: Array, rows: Array) -> None:
     """Exchange a row's value with its multiplier, in place. Doing it again undoes it."""
-    column = table[at]
-    pivot = np.where(possible, column[at], 1)[:, None]
-    scaled = column / pivot
+    each = np.arange(len(rows))
+    column = table[each, rows]
+    pivot = column[each, rows]
+    scaled = column / pivot[:, None]
     table -= column[:, :, None] * scaled[:, None]
-    scaled *= np.sign(pivot)
-    scaled[at] = -1 / pivot[:, 0]
-    table[at] = table[at[0], :, at[1]] = scaled
+    scaled *= np.sign(pivot)[:, None]
+    scaled[each, rows] = -1 / pivot
+    table[each, rows] = table[each, :, rows] = scaled

@@ -30,22 +30,26 @@ def constrain(problem: Problem, stack: Stack, status: Status) -> Array:
 
     # The joints could never make more than this, and a far point costs rounds and accuracy.
     velocity = wanted / np.maximum(_length(wanted) / gains.top_speed, 1)
-    sliding = np.zeros_like(stack.low)
-    if np.count_nonzero(slides := stack.slides):
+    force: Array = np.zeros(stack.low.shape)
+    if len(slides := stack.slides):
         give = np.concatenate([stray, _DODGE * spare], axis=2)
-        rows = (x.compress(slides, axis=1) for x in (stack.matrix, stack.low, stack.high))
-        velocity, sliding[:, slides] = qp.nearest(velocity, give, *rows)
+        rows = (x.take(slides, axis=1) for x in (stack.matrix, stack.low, stack.high))
+        velocity, force[:, slides] = qp.nearest(velocity, give, *rows)
 
-    twists = np.matvec(J, velocity) * (_SLOW / _length(velocity))
-    slow = stray @ (twists[..., None] * gains.by_tool)
-    # Joints that serve an axis which yields are not really spare.
-    take_over = _take_over(stack, velocity, spare) * rows_of(gains.every_axis_firm, envs)
-    give = np.concatenate([stray, _SPARE * spare, slow, take_over[..., None]], axis=2)
-    velocity, force = qp.nearest(velocity, give, stack.matrix, stack.low, stack.high)
+    gaps = qp.gaps(np.matvec(stack.matrix, velocity), stack.low, stack.high)
+    if np.count_nonzero(~(np.abs(gaps) <= qp.MET)):
+        twists = np.matvec(J, velocity) * (_SLOW / _length(velocity))
+        slow = stray @ (twists[..., None] * gains.by_tool)
+        take_over = _take_over(np.vecmat(gaps, stack.matrix), spare)
+        # Joints that serve an axis which yields are not really spare.
+        take_over *= rows_of(gains.every_axis_firm, envs)
+        give = np.concatenate([stray, _SPARE * spare, slow, take_over[..., None]], axis=2)
+        velocity, more = qp.nearest(velocity, give, stack.matrix, stack.low, stack.high)
+        force = np.where(more, more, force)
     joints = slice(velocity.shape[1])
     velocity = np.minimum(np.maximum(velocity, stack.low[:, joints]), stack.high[:, joints])
 
-    stack.report(np.where(force, force, sliding), status)
+    stack.report(force, status)
     _withhold(problem, envs, J, wanted, velocity, status)
     return velocity
 
@@ -54,10 +58,8 @@ def _length(x: Array) -> Array:
     return np.sqrt(np.vecdot(x, x) + 1e-12)[:, None]
 
 
-def _take_over(stack: Stack, velocity: Array, spare: Array) -> Array:
+def _take_over(push: Array, spare: Array) -> Array:
     """The spare motion that best relieves the broken rows, the longer the better it does."""
-    values = np.matvec(stack.matrix, velocity)
-    push = np.vecmat(np.minimum(np.maximum(values, stack.low), stack.high) - values, stack.matrix)
     relief = np.matvec(spare, push) / _length(push)
     leverage = np.minimum(np.vecdot(relief, relief) / _GOOD_LEVERAGE, 1)
     return relief * (_TAKE_OVER / _GOOD_LEVERAGE**0.5 * leverage**1.5)[:, None]

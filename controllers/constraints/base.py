@@ -12,7 +12,7 @@ class Rows:
     """low ≤ matrix q̇ ≤ high. Where all envs have the same numbers, a batch of 1 will do.
 
     A row that standing still would meet is always met, to 2e-5 in its own unit. One that demands
-    motion is met if all rows can be; if not, it only keeps things from getting worse.
+    motion is met if all rows can be; if not, it at least keeps things from getting worse.
     """
 
     matrix: Array | None = None  # (batch, size, n); None for a constraint that is `on_joints`

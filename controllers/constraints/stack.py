@@ -42,43 +42,48 @@ class Stack:
         self.matrix[:, :joints] = identity(joints)
         self.high = np.full((len(envs), size), np.inf)
         self.low = -self.high
-        self.slides = np.zeros(size, bool)
+        self.slides: list[int] = []  # the rows that the tool slides along
         self.envs, end = envs, joints
-        self._parts: list[tuple[Constraint, slice, Array, Array]] = []
+        self._parts: list[tuple[Constraint, slice, Array | float, Array | float]] = []
         for constraint, rows in given:
             part = slice(joints)
             if not constraint.on_joints:
                 part = slice(end, end := end + constraint.size)
-                self.slides[part] = constraint.slides
+                if constraint.slides:
+                    self.slides += range(part.start, part.stop)
             if rows is None:
                 continue
             if rows.matrix is not None:
                 self.matrix[:, part] = self._select(rows.matrix, rows.envs, 0)
             low = self._select(rows.low, rows.envs, -np.inf)
             high = self._select(rows.high, rows.envs, np.inf)
-            np.maximum(self.low[:, part], low, out=self.low[:, part])
-            np.minimum(self.high[:, part], high, out=self.high[:, part])
+            if constraint.on_joints:
+                self.low[:, part] = np.maximum(self.low[:, part], low)
+                self.high[:, part] = np.minimum(self.high[:, part], high)
+            else:
+                self.low[:, part], self.high[:, part] = low, high
             self._parts.append((constraint, part, low, high))
 
     def report(self, force: Array, status: Status) -> None:
         """Put multipliers under their constraints' names. The last that binds is the chief."""
         for constraint, part, low, high in self._parts:
             own = force[:, part]
-            if constraint.on_joints:
+            if constraint.on_joints and np.count_nonzero(own):
                 own = own * np.where(own > 0, low == self.low[:, part], high == self.high[:, part])
             if np.count_nonzero(own):
                 binding = np.zeros((len(status.limit), constraint.size), np.float32)
                 binding[self.envs], status.binding[constraint.name] = own, binding
                 binds = envs_with(own)
-                status.report(self.envs[binds], constraint.limit, np.abs(own[binds]).argmax(axis=1))
+                chief = np.abs(own).argmax(axis=1)[binds]
+                status.report(self.envs[binds], constraint.limit, chief)
 
-    def _select(self, values: Array | float, held: Array | None, otherwise: float) -> Array:
+    def _select(self, values: Array | float, held: Array | None, otherwise: float) -> Array | float:
         """Our envs' rows of values that are given for the `held` envs, or for all."""
+        if isinstance(values, float) and (held is None or values == otherwise):
+            return values
         values = np.asarray(values)
         if held is None:
             return values[self.envs] if values.ndim > 1 and len(values) > 1 else values
-        if values.ndim == 0 and values == otherwise:
-            return values
-        at = held.searchsorted(self.envs).clip(max=len(held) - 1)
-        found = np.expand_dims(held[at] == self.envs, tuple(range(1, max(values.ndim, 2))))
+        at = np.minimum(held.searchsorted(self.envs), len(held) - 1)
+        found = (held[at] == self.envs).reshape(-1, *[1] * max(values.ndim - 1, 1))
         return np.where(found, values[at] if values.ndim > 1 else values, otherwise)

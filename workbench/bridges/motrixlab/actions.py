@@ -36,11 +36,12 @@ class TaskSpaceState(lab.ActionState):
     target_pos: np.ndarray
     target_quat_xyzw: np.ndarray
     posture: np.ndarray
+    posture_lag: np.ndarray
     grip_target: np.ndarray
     observed: np.ndarray  # both groups, flat; `TaskSpaceAction.columns` says where a term is
 
 
-_KEPT = ("target_pos", "target_quat_xyzw", "posture", "grip_target")
+_KEPT = ("target_pos", "target_quat_xyzw", "posture", "posture_lag", "grip_target")
 
 
 class TaskSpaceAction(lab.ActionTerm):

@@ -56,6 +56,7 @@ class ArmHandle:
         self.spec, self.limits, self.gripper = chain.arm, chain.limits, chain.arm.gripper
         self.ctrl_dt, self.sim_dt = ctrl_dt, sim.scene.sim_dt
         self.memory, self.home = memory, home
+        self._other_links = [link for link in chain.links if link not in chain.hand_links]
         self.status = Status.free(sim.num_worlds)
         self.command: JointCommand | None = None
         self.by_servos = False  # else by torque; the plant decides it for each controller
@@ -72,6 +73,8 @@ class ArmHandle:
             "joint_torque": np.zeros(len(self.spec.joints)),
             "contact_force": np.zeros(3),
             "grip_force": np.zeros(1),
+            "arm_contact_force": np.zeros(3),
+            "wrench": np.zeros(6),
         }
         for name, row in starts.items():
             self.declare(name, row)
@@ -131,21 +134,34 @@ class ArmHandle:
         return (dof_pos[:, self.chain.grip_index, None] - closed) / (opened - closed)
 
     def feel(self, torques: Array) -> None:
-        """Keep the last substep's forces, which the engine could not restore."""
+        """Keep the forces of the step that led to `truth`, which the engine could not restore."""
         self["joint_torque"] = torques[:, self.chain.vel_index]
-        forces = self.sim.contact_forces(self.chain.hand_links)
-        self["contact_force"] = net = forces.sum(axis=1)
-        # Forces that cancel each other are a squeeze.
-        self["grip_force"] = (rotations.norm(forces).sum(axis=1) - rotations.norm(net)) / 2
+        hand = self.chain.hand_links
+        wrenches = self.sim.meter.on_links(hand + self._other_links)
+        wrench = np.zeros((len(wrenches), 6), np.float32)
+        squeeze, on_links = np.zeros_like(wrench[:, :1]), np.zeros_like(wrench[:, :3])
+        if np.count_nonzero(wrenches):
+            forces, moments = wrenches[:, : len(hand), :3], wrenches[:, : len(hand), 3:]
+            levers = self.sim.centres_of_mass(hand) - self.truth.ee_pos[:, None]
+            wrench[:, :3] = forces.sum(axis=1)
+            wrench[:, 3:] = (moments + np.cross(levers, forces)).sum(axis=1)
+            # Forces that cancel each other are a squeeze.
+            squeeze = (rotations.norm(forces).sum(axis=1) - rotations.norm(wrench[:, :3])) / 2
+            on_links = wrenches[:, len(hand) :, :3].sum(axis=1)
+        self["contact_force"], self["grip_force"] = wrench[:, :3].copy(), squeeze
+        if np.count_nonzero(self.sim.payload):
+            wrench[:, :3] += np.outer(self.sim.payload, self.sim.scene.model.options.gravity)
+        self["wrench"], self["arm_contact_force"] = wrench, on_links
 
     def observe(self, dof_pos: Array) -> tuple[dict[str, Array], dict[str, Array]]:
         """This arm's terms of the controller group and of the privileged one."""
         both = {"grip": self.opening(dof_pos), "joint_torque": self["joint_torque"]}
+        both["wrench"] = self["wrench"]
         controller = {name: getattr(self.state, name) for name in _STATE_TERMS} | both
         privileged = {name: getattr(self.truth, name) for name in _STATE_TERMS} | both
         for name in _WANTED_TERMS:
             controller[name] = self[name]
-        for name in ("contact_force", "grip_force"):
+        for name in ("contact_force", "arm_contact_force", "grip_force"):
             privileged[name] = self[name]
         if not self.suffix:
             return controller, privileged
@@ -185,6 +201,8 @@ class ArmHandle:
             "grip": Term.of(["opening"]),
             "grip_target": Term.of(["opening"]),
             "contact_force": Term.of(spaces.XYZ, "N"),
+            "arm_contact_force": Term.of(spaces.XYZ, "N"),
+            "wrench": Term(("x", "y", "z", "rx", "ry", "rz"), ("N",) * 3 + ("N m",) * 3),
             "grip_force": Term.of(["squeeze"], "N"),
         }
         return {name + self.suffix: term for name, term in terms.items()}

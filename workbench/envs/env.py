@@ -145,9 +145,9 @@ class Env(Rig):
         memory["tick"], memory["steps"] = memory["tick"] + 1, memory["steps"] + 1
         self.sensors.remember(dof_pos, dof_vel)
         torques = self.sim.actuator_torques(dof_pos, dof_vel)
+        self._sense(dof_pos, dof_vel, stepped=True)
         for arm in self.arms:
             arm.feel(torques)
-        self._sense(dof_pos, dof_vel, stepped=True)
         for term in self._terms:
             term.conclude()
         return self._score(dof_pos, dof_vel, stepped=True)

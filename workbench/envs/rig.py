@@ -50,7 +50,7 @@ class Rig:
         self.ctrl_dt, self.substeps = ctrl_dt, round(ctrl_dt / scene.sim_dt)
         self._action, self._exact = action, exact
         self.indices = np.arange(num_envs)
-        self.sim, self.kinematics = Simulation(scene, num_envs), Kinematics(scene)
+        self.sim, self.kinematics = Simulation(scene, num_envs, feels=True), Kinematics(scene)
         self.memory, self.settings = Memory(num_envs), Settings(num_envs)
         self.memory.declare("steps", 0, np.int64)  # in this episode
         for name in ("tick", "seed", "resets", "episode_key"):  # tick counts on through resets
@@ -130,6 +130,7 @@ class Rig:
         """The first part of a step: run the action terms, whose commands hold until the next."""
         actions, memory = self.action_space.checked(actions, self.num_envs), self.memory
         self.plant.configure(self._terms)
+        self.sim.meter.clear()
         for term, columns in self.action_terms:
             term.process(actions[:, columns])
         memory["previous_action"], memory["action"] = memory["action"], actions

@@ -8,8 +8,9 @@ from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import failures_as, mx
 from motrix_workbench.errors import SimulationError
+from motrix_workbench.sim.forces import ForceMeter
 from motrix_workbench.sim.joints import JointPhysics
-from motrix_workbench.sim.scene import CONTACTS_PER_SENSOR, GROUND, Chain, Scene
+from motrix_workbench.sim.scene import GROUND, Chain, Scene
 
 _MAX_SPEED = 1e3  # m/s or rad/s: nothing real is this fast
 _BLOCK = 512  # worlds that fit in the processor's cache, and still keep the engine's threads busy
@@ -42,9 +43,11 @@ class Simulation(Worlds):
     """Positions, velocities and `ctrl` are the whole state: the same three step the same way.
 
     Until `configure` says otherwise, the arms take torques, at `ctrl[:, chain.motors]`.
+    Contact forces are measured only if it `feels`.
     """
 
-    def __init__(self, scene: Scene, num_worlds: int):
+    def __init__(self, scene: Scene, num_worlds: int, feels: bool = False):
+        self.meter, self._feels = ForceMeter(scene, num_worlds if feels else 0), feels
         self.scene, self.num_worlds, self.envs = scene, num_worlds, slice(None)
         self.ctrl = np.tile(scene.home_ctrl, (num_worlds, 1))
         self._model = scene.model
@@ -86,6 +89,7 @@ class Simulation(Worlds):
             dof_vel = np.zeros(self._model.num_dof_vel)
         pos, vel = (engine_array(x[0] if x.shape[:-1] == (1,) else x) for x in (dof_pos, dof_vel))
         self.data.reset(self._model, pos, vel, reset_overrides=False)
+        self.meter.clear()
 
     def snapshot(self) -> dict[str, Array]:
         return {"dof_pos": self.dof_pos, "dof_vel": self.dof_vel, "ctrl": self.ctrl.copy()}
@@ -106,6 +110,8 @@ class Simulation(Worlds):
             self._loan.detach()  # after some panics the engine's data never works again
             with failures_as(SimulationError, "the simulation diverged"):
                 raise
+        if self._feels:
+            self.meter.add(worlds.data, worlds.envs)
 
     def actuator_torques(self, dof_pos: Array, dof_vel: Array) -> Array:
         """On every degree of freedom, (worlds, velocities), in the step that led to that state."""
@@ -146,8 +152,14 @@ class Simulation(Worlds):
         return self._model.get_link_poses(self.data)
 
     def contact_forces(self, links: Sequence[int]) -> Array:
-        """The net force on each link in the last step, (worlds, links, 3)."""
-        return self._model.get_link_net_contact_forces(self.data, links)[..., :3]
+        """The mean net force on each link in the last control step, (worlds, links, 3)."""
+        return self.meter.on_links(list(links))[..., :3]
+
+    def centres_of_mass(self, links: list[int]) -> Array:
+        """(worlds, links, 3), as the last substep had them."""
+        poses = self._model.get_link_poses(self.data, links)
+        centres = np.array([self._model.links[link].center_of_mass for link in links], np.float32)
+        return poses[..., :3] + rotations.rotate(poses[..., 3:], centres)
 
     def touching(self, link: int) -> list[str]:
         """What a link of the first world touched in the last step, by name."""
@@ -170,15 +182,8 @@ class Simulation(Worlds):
         return list(dict.fromkeys(names))
 
     def contacts(self) -> tuple[Array, Array]:
-        """Points and forces, each (contacts, 3), of the first world's last step."""
-        sensors = self.scene.contact_sensors
-        values = self._model.get_sensor_values(sensors, self.data)[0] if sensors else np.empty(0)
-        rows = values.reshape(len(sensors), 1 + 12 * CONTACTS_PER_SENSOR)
-        found = np.arange(CONTACTS_PER_SENSOR) < rows[:, :1]
-        slots = rows[:, 1:].reshape(len(sensors), CONTACTS_PER_SENSOR, 4, 3)
-        force, point, normal, tangent = slots[found].swapaxes(0, 1)
-        axes = np.stack([normal, tangent, np.cross(normal, tangent)], axis=1)
-        return point, np.einsum("ci,cij->cj", force, axes)
+        """Points and mean forces, each (contacts, 3), of the first world's last control step."""
+        return self.meter.contacts()
 
     def _borrow_worlds(self) -> None:
         self.data, self._loan = self.scene.worlds.lend(self.num_worlds, self)

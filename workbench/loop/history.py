@@ -1,5 +1,6 @@
 """The recent values of all signals, which the panels plot."""
 
+import mmap
 import threading
 from collections.abc import Sequence
 from copy import copy
@@ -11,6 +12,14 @@ from motrix_workbench.controllers.arrays import Array
 SECONDS = 120
 
 
+def _blank(rows: int, columns: int) -> Array:
+    """NaN, in pages of its own: malloc would keep the megabytes of each run that has ended."""
+    pages = mmap.mmap(-1, max(4 * rows * columns, 1))
+    values: Array = np.ndarray((rows, columns), np.float32, pages)
+    values.fill(np.nan)
+    return values
+
+
 class History:
     """A ring that takes all of its memory at the start. Any thread may read it."""
 
@@ -20,7 +29,7 @@ class History:
         self._dt, self._lock = dt, threading.Lock()
         self._columns = {name: i for i, name in enumerate(names)}
         self._times: Array = np.zeros(rows or round(SECONDS / dt))
-        self._values: Array = np.full((len(self._times), len(names)), np.nan, np.float32)
+        self._values: Array = _blank(len(self._times), len(names))
         self._given: Array = np.arange(len(names))  # the columns of the values that come in
         self._first = self._end = 0  # counts of rows, which wrap around the arrays
 
@@ -28,7 +37,9 @@ class History:
         """Take a new list of signals, and keep the past of all. Only a new name takes memory."""
         with self._lock:
             if new := [name for name in names if name not in self._columns]:
-                self._values = np.pad(self._values, ((0, 0), (0, len(new))), constant_values=np.nan)
+                wider = _blank(len(self._times), len(self._columns) + len(new))
+                wider[:, : len(self._columns)] = self._values
+                self._values = wider
                 self._columns = {name: i for i, name in enumerate([*self._columns, *new])}
             self._given = np.array([self._columns[name] for name in names])
             self.generation += 1

@@ -20,6 +20,8 @@ class Words:
     warning: str
     plan: str
     driver: str
+    drive: str  # what the controller moves the joints by
+    past: str  # which past is shown
     jogged: str  # the arm and the axes that the keys and the pad drive
     grippers: str
     restart: str  # an offer, once the loop cannot go on
@@ -35,10 +37,20 @@ def words(link: Link, latest: Latest) -> Words:
         warning=" · ".join(warning for warning in warnings if warning),
         plan=_plan(frame),
         driver=_driver(frame),
+        drive=f"by {frame.drive}",
+        past=_past(link, frame),
         jogged=_jogged(latest),
         grippers=_grippers(latest),
         restart="Restart with the same settings" if frame.reason.cause in _FATAL else "",
     )
+
+
+def _past(link: Link, frame: Frame) -> str:
+    if frame.mode == "replaying" and (file := link.current.run.replay):
+        return f"Replay of {file.name}"
+    if frame.scrubbing:
+        return f"Looking back {frame.timeline[1] - frame.time:.2f} s"
+    return ""
 
 
 def jogged_arm(latest: Latest) -> int:

@@ -37,9 +37,9 @@ _ROOMY = 120  # cells from which every decider and controller is listed
 _GAP = Span("  ")
 
 
-def _short(name: str) -> str:
+def _short(name: str, most: int = 20) -> str:
     """Deciders, controllers and envs may be named by a whole path."""
-    return padded(Path(name).name, 20).rstrip()
+    return padded(Path(name).name, most).rstrip()
 
 
 class TopBar(Pane):
@@ -59,8 +59,9 @@ class TopBar(Pane):
         left += self._switch(layout.deciders, frame.decider, SetDecider, roomy)
         left.append(Span(" › ", look.MUTED))
         left += self._switch(layout.controllers, frame.controller, SetController, roomy)
+        left.append(Span(f" {self.board.words.drive}", look.MUTED))
         reason = [Span(self.board.words.reason, look.SEVERITIES[self.board.words.severity])]
-        return [spread(left, self._progress(), width), spread(reason, self._who(), width)]
+        return [spread(left, self._progress(roomy), width), spread(reason, self._who(), width)]
 
     def _switch(
         self,
@@ -82,7 +83,7 @@ class TopBar(Pane):
             ]
         return line[:-1]
 
-    def _progress(self) -> Line:
+    def _progress(self, roomy: bool) -> Line:
         frame = self.board.frame
         pace = Span(f"▶ {frame.real_time_factor:.2f}×", look.GOOD)
         if frame.paused:
@@ -90,10 +91,10 @@ class TopBar(Pane):
         success = [Span("✓ success", look.GOOD), _GAP] if frame.success else []
         return [
             *success,
-            Span("episode ", look.MUTED),
+            Span("episode " if roomy else "#", look.MUTED),
             Span(f"{frame.episode} {frame.episode_time:5.1f} s"),
             Span("  return ", look.MUTED),
-            Span(f"{frame.episode_return:z6.1f}"),
+            Span(f"{frame.episode_return:z5.1f}"),
             _GAP,
             pace._replace(click=partial(self.board.link.send, Pause())),
         ]
@@ -162,7 +163,9 @@ class TimelineBar(Pane):
         board, frame = self.board, self.board.frame
         start, end = frame.timeline
         right = [Span(f" {'now':8}", look.MUTED)]
-        if frame.scrubbing:
+        if frame.mode == "replaying":
+            right = [Span(f" {frame.time:6.2f} s  {_short(board.words.past, 36)}", look.WARN)]
+        elif frame.scrubbing:
             right = [Span(f" {frame.time - end:z6.2f} s", look.WARN)]
         if frame.recording:
             name = _short(frame.recording)
@@ -170,7 +173,8 @@ class TimelineBar(Pane):
         if why := board.layout.unavailable.get("timeline"):
             self._track = range(0)
             return [spread([Span(why, look.MUTED)], right, width)]
-        left = Span(f"{start - end:z5.0f} s ", look.MUTED)
+        first = start if frame.mode == "replaying" else start - end
+        left = Span(f"{first:z5.0f} s ", look.MUTED)
         self._track = range(len(left.text), max(width - cells(right), len(left.text) + 2))
         last = len(self._track) - 1
 
@@ -181,7 +185,7 @@ class TimelineBar(Pane):
         if end > start:
             at = place(frame.time)
             for mark in board.marks:
-                if start <= mark.time:
+                if start <= mark.time <= end:
                     track[place(mark.time)] = "┴"
         before, after = (Span("".join(part), look.FAINT) for part in (track[:at], track[at + 1 :]))
         return [

@@ -16,10 +16,11 @@ from motrix_workbench.loop.remote import Latest
 from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.figure import UNPLACED, place
 
-ARROWS, ARCS, GOAL_ARROWS = 0.15, 0.12, 0.06  # sizes, in units of the arm's reach
+ARROWS, ARCS, GOAL_ARROWS = 0.18, 0.14, 0.06  # sizes, in units of the arm's reach
+_ONLY_ARROWS = {"disable_rotations": True, "disable_sliders": True}
 _FARTHEST = 1000.0  # m
 _UPRIGHT = np.array([0, 0, 0, 1.0])
-# Half a turn about x puts the arcs below and before the tool, away from every arrow.
+# Half a turn about x puts the arcs and squares below and before the tool, away from every arrow.
 _FLIPPED = np.array([1.0, 0, 0, 0])
 
 
@@ -81,13 +82,11 @@ class Gizmos:
         self._tools = []
         for index, arm in enumerate(layout.arms):
             drag = partial(_drag, index)
-            arrows = gizmo(f"arrows_{index}", ARROWS * arm.reach, drag, disable_rotations=True)
-            only_arcs = {"disable_axes": True, "disable_sliders": True}
-            self._tools.append(
-                (arrows, gizmo(f"arcs_{index}", ARCS * arm.reach, drag, **only_arcs))
-            )
+            arrows = gizmo(f"arrows_{index}", ARROWS * arm.reach, drag, **_ONLY_ARROWS)
+            arcs = gizmo(f"arcs_{index}", ARCS * arm.reach, drag, disable_axes=True)
+            self._tools.append((arrows, arcs))
         size = GOAL_ARROWS * layout.arms[0].reach
-        self._goal = gizmo("goal", size, _move_goal, disable_rotations=True, disable_sliders=True)
+        self._goal = gizmo("goal", size, _move_goal, **_ONLY_ARROWS)
 
     def show(self, latest: Latest, visible: bool) -> None:
         """The tools' gizmos have the axes that the keys move along."""

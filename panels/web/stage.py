@@ -6,7 +6,7 @@ import viser
 from motrix_workbench.loop.frames import Frame, Layout
 
 _GRID = (84, 93, 110)
-_TOWARDS_CAMERA = np.array([1.05, -1.85, 0.78])  # in units of the size of what is looked at
+_TOWARDS_CAMERA = np.array([1.3, -1.6, 0.82])  # in units of the size of what is looked at
 
 
 def light(server: viser.ViserServer) -> None:

@@ -95,11 +95,11 @@ def test_a_held_key_drives_and_motion_ends_with_its_repeats(link):
 def test_swaps_by_key_palette_and_mouse(link):
     async def script(user):
         await user.press("o")
-        await user.sees("teleop › osc")
+        await user.sees("teleop › osc by torque")
         await user.command("decider hold")
         await user.sees("hold › osc")
         await user.clicks("osc")
-        await user.sees("hold › ik")
+        await user.sees("hold › ik by the file's servos")
         await user.press("m")
         await user.until(lambda: link.frame.decider != "hold")
 

@@ -16,7 +16,7 @@ def arrives(link, pos, within=2e-3):
     until(lambda: np.linalg.norm(target(link) - pos) < within)
 
 
-@pytest.mark.parametrize("axis", [0, 2])
+@pytest.mark.parametrize("axis", [0, 1, 2])
 def test_each_arrow_can_be_grabbed_from_the_first_camera(tab, link, axis):
     link.send(commands.MoveGoal((0.2, -0.35, 0.3)))
     start, way = link.frame.arms[0].target_pose, np.eye(3)[axis]
@@ -60,3 +60,14 @@ def test_a_typed_place_a_named_pose_and_a_click_on_the_table(tab, link):
     arrives(link, (0.35, -0.25, pointing.ABOVE * link.layout.arms[0].reach), 0.015)
     tab.click(tab.page.get_by_role("button", name="wait", exact=True))
     arrives(link, (0.4, 0.1, 0.3))
+
+
+def test_the_drive_in_use_shows_and_a_joint_s_friction_is_one_box(tab, link):
+    header = tab.page.locator("header")
+    header.get_by_text("by the file's servos").wait_for()
+    tab.pane("Plant")
+    tab.click(tab.page.get_by_label("servos", exact=True))
+    header.get_by_text("by torque").wait_for()
+    tab.click(tab.page.locator("[title*='plant.friction.joint3'] [type=number]"))
+    tab.page.keyboard.type("2.5\n")
+    until(lambda: link.settings["plant.friction.joint3"] == 2.5)

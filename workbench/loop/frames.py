@@ -99,6 +99,7 @@ class Frame:
     goal_pos: Array | None
     decider: str
     controller: str
+    drive: str  # how the controller's commands reach the joints, such as "torque"
     loading: str | None  # a decider that is being prepared
     driver: str | None  # the source whose input counts now
     takeover: bool  # a person overrides the decider; also the signal `loop.takeover`

@@ -148,6 +148,7 @@ class Session:
             goal_pos=None if goal is None else goal[0],
             decider=deciders.name,
             controller=env.controller,
+            drive=env.plant.drive,
             loading=deciders.loading,
             driver=deciders.person.source,
             takeover=deciders.takeover,

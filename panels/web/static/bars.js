@@ -1,9 +1,11 @@
 // What is always in view: the switches above the scene, and the transport below it.
 
-import { actionButton, actionHint, choice, onlyInThePresent } from "./controls.js";
+import { actionButton, actionHint, choice, onlyInThePresent, saying } from "./controls.js";
 import { el, icon, listen, setText } from "./dom.js";
 import { pick } from "./picker.js";
 import { joggedArm, on, send, state } from "./store.js";
+
+const DRIVE_HINT = "What moves the joints. The Plant pane can switch the file's servos off.";
 
 const labelled = (label, control) => el(".labelled", el("span", label), control);
 
@@ -30,7 +32,7 @@ export function header() {
     el("h1", "motrix", el("b", "workbench")),
     el("button.subject", opener, el("span", `${env} · ${robot}`), icon("more")),
     labelled("Decider", decider),
-    labelled("Controller", controller),
+    labelled("Controller", [controller, saying("drive", "span.drive", DRIVE_HINT)]),
     arms.some((arm) => arm.has_gripper) && onlyInThePresent(labelled("Gripper", grip)),
   );
 }

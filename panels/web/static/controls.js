@@ -1,6 +1,6 @@
 // Controls that show the loop's state and send commands to change it.
 
-import { css, el, iconButton, listen, section, words } from "./dom.js";
+import { css, el, iconButton, jointColour, listen, section, setText, words } from "./dom.js";
 import { act, on, send, state } from "./store.js";
 
 const ANSWER_MS = 300; // after which the loop has taken a value or refused it
@@ -25,6 +25,16 @@ export function actionButton(name, look = "", face = state.layout.actions[name].
 export function onlyInThePresent(control) {
   on("mode", ({ scrubbing }) => (control.inert = scrubbing));
   return control;
+}
+
+/** An element that shows one of the server's `Words`, and is hidden while that is empty. */
+export function saying(name, selector, title = "") {
+  const node = el(selector, { title });
+  on("words", (words) => {
+    setText(node, words[name]);
+    node.hidden = !words[name];
+  });
+  return node;
 }
 
 /** A row of buttons of which one is chosen; `show(name)` marks it. */
@@ -113,8 +123,7 @@ const groupOf = (tunable) => tunable.name.split(".")[0];
 
 export const groupNames = () => [...new Set(state.layout.tunables.map(groupOf))];
 
-function setting({ name, default: initial, range, whole }) {
-  const label = words(name.slice(name.indexOf(".") + 1));
+function setting({ name, default: initial, range, whole }, label, colour) {
   const hint = `${range.hint}\n${name}, ${initial} by default`;
   const change = (value) => send("Set", { name, value });
   let control;
@@ -126,7 +135,7 @@ function setting({ name, default: initial, range, whole }) {
   } else {
     // Gains span decades, so a slider gives more room to the low end, where its default lies.
     const skewed = range.low >= 0 && initial - range.low < (range.high - range.low) / 5;
-    control = slider({ ...range, label, hint, whole, power: skewed ? 3 : 1, change });
+    control = slider({ ...range, label, hint, colour, whole, power: skewed ? 3 : 1, change });
   }
   // A refusal comes as an event, and puts the control back.
   on("settings events", (values) => {
@@ -136,9 +145,9 @@ function setting({ name, default: initial, range, whole }) {
   return control;
 }
 
-/** The settings of one group, under a heading with a button that restores them. */
+/** The settings under one prefix, such as "osc", below a heading with a button that restores them. */
 export function settingsGroup(group, title = words(group)) {
-  const tunables = state.layout.tunables.filter((tunable) => groupOf(tunable) === group);
+  const tunables = state.layout.tunables.filter(({ name }) => name.startsWith(`${group}.`));
   if (!tunables.length) return null;
   const changed = () =>
     tunables.filter((tunable) => state.settings[tunable.name] !== tunable.default);
@@ -146,5 +155,11 @@ export function settingsGroup(group, title = words(group)) {
     for (const { name, default: value } of changed()) send("Set", { name, value });
   });
   on("settings", () => (restore.hidden = !changed().length));
-  return section([title, restore], tunables.map(setting));
+  const control = (tunable) => {
+    const rest = tunable.name.slice(group.length + 1);
+    const joint = state.layout.arms.map(({ joints }) => joints.indexOf(rest)).find((at) => at >= 0);
+    if (joint === undefined) return setting(tunable, words(rest));
+    return setting(tunable, rest, jointColour(joint));
+  };
+  return section([title, restore], tunables.map(control));
 }

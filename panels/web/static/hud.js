@@ -1,20 +1,10 @@
 // What floats over the scene. It comes and goes there, so the scene and the bars keep their size.
 
 import { cameraStrip } from "./cameras.js";
-import { actionButton, actionHint } from "./controls.js";
-import { el, listen, setText } from "./dom.js";
+import { actionButton, actionHint, saying } from "./controls.js";
+import { el, listen } from "./dom.js";
 import { notices } from "./log.js";
 import { act, on, send, state } from "./store.js";
-
-/** An element that shows one of the server's `Words`, and is hidden while that is empty. */
-function saying(name, selector, title = "") {
-  const node = el(selector, { title });
-  on("words", (words) => {
-    setText(node, words[name]);
-    node.hidden = !words[name];
-  });
-  return node;
-}
 
 function statusLine() {
   const success = el("span.chip.good", "success");
@@ -34,7 +24,12 @@ function statusLine() {
 }
 
 function nextSteps() {
-  const rewound = el(".group", actionButton("go_on", ".primary"), actionButton("present"));
+  const rewound = el(
+    ".group",
+    actionButton("go_on", ".primary"),
+    actionButton("present"),
+    saying("past", "span.chip"),
+  );
   const verdicts = el(".group", actionButton("success"), actionButton("discard"));
   on("mode", ({ scrubbing, recording }) => {
     rewound.hidden = !scrubbing;

@@ -1,6 +1,6 @@
 // The Log pane, and the notices that come up over the scene.
 
-import { el, note, section } from "./dom.js";
+import { el, section } from "./dom.js";
 import { on, publish, state } from "./store.js";
 
 const MOST_ENTRIES = 300;
@@ -14,22 +14,11 @@ function entry({ time, kind, text, detail }) {
 }
 
 export function logPane() {
-  const { repairs } = state.layout;
   on("events", (events) => {
     entries.prepend(...events.map(entry).reverse());
     while (entries.children.length > MOST_ENTRIES) entries.lastChild.remove();
   });
-  const listed = el(
-    "ul.repairs",
-    repairs.map((repair) => el("li", repair)),
-  );
-  return [
-    section(
-      "Repairs to the model",
-      repairs.length ? listed : note("None: it runs as it was written."),
-    ),
-    section("Events", entries),
-  ];
+  return [section("Events", entries)];
 }
 
 export function notices() {

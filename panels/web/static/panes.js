@@ -8,7 +8,7 @@ import {
   overlaySwitches,
   settingsGroup,
 } from "./controls.js";
-import { el, icon, note, section } from "./dom.js";
+import { el, icon, note, section, words } from "./dom.js";
 import { drivePane } from "./drive.js";
 import { jacobianPane } from "./jacobian.js";
 import { logPane } from "./log.js";
@@ -17,7 +17,8 @@ import { need, on, publish, send, state } from "./store.js";
 import { SHARED_GAINS, tuningPane } from "./tuning.js";
 import { resetCamera } from "./viser_internals.js";
 
-const PLACED_GROUPS = ["view", "slice", "faults", "noise", "shove", "trial"]; // those with a pane of their own
+// Those with a pane of their own.
+const PLACED_GROUPS = ["view", "slice", "faults", "noise", "shove", "trial", "drive", "plant"];
 
 function scenePane() {
   const slice = settingsGroup("slice", "Reachability slice");
@@ -49,6 +50,23 @@ function faultsPane() {
   ];
 }
 
+function plantPane() {
+  const { repairs, tunables } = state.layout;
+  const prefixes = tunables.flatMap(({ name }) => name.match(/^plant\.[^.]+/) ?? []);
+  const changes = el(
+    "ul.repairs",
+    repairs.map((repair) => el("li", repair)),
+  );
+  return [
+    section(
+      "Repairs to the model",
+      repairs.length ? changes : note("None: it runs as it was written."),
+    ),
+    settingsGroup("drive"),
+    [...new Set(prefixes)].map((group) => settingsGroup(group, words(group.split(".")[1]))),
+  ];
+}
+
 function settingsPane() {
   const { controllers } = state.layout;
   const elsewhere = [...PLACED_GROUPS, ...controllers];
@@ -69,8 +87,13 @@ const PANES = {
   cameras: { label: "Cameras", hint: "See through cameras, or make one", build: camerasPane },
   faults: { label: "Faults", hint: "Mislead the controller, or shove things", build: faultsPane },
   tuning: { label: "Tuning", hint: "Gains, step response and circle", build: tuningPane },
+  plant: {
+    label: "Plant",
+    hint: "What the loader changed; each joint's friction, damping, servo and force limit",
+    build: plantPane,
+  },
   settings: { label: "Settings", hint: "Speed, teleop, MPC and presets", build: settingsPane },
-  log: { label: "Log", hint: "Events, errors and repairs to the model", build: logPane },
+  log: { label: "Log", hint: "Events and errors", build: logPane },
 };
 
 export function panes(plots) {
@@ -80,7 +103,7 @@ export function panes(plots) {
     const tab = rail.appendChild(
       el("button", { title: hint, ariaLabel: label, onclick }, icon(name), label),
     );
-    if (name === "log" && state.layout.repairs.length)
+    if (name === "plant" && state.layout.repairs.length)
       tab.dataset.count = state.layout.repairs.length;
     const pane = drawer.appendChild(el("", build().flat()));
     on("pane", (open) => {

@@ -220,3 +220,41 @@ def test_the_demos_are_exactly_those_that_were_kept(bench, seed):
         for attempt, (joints, success) in zip(kept, exported, strict=True):
             assert np.array_equal(joints, [row for row, _ in attempt.rows])
             assert success == (attempt.mark == "success")
+
+
+def test_a_verdict_is_changed_afterwards_in_every_file(bench):
+    run = bench()
+    first = jog(run, 12)
+    do(run, c.Reset(), c.Record())
+    second = jog(run, 12, "a")
+    do(run, DISCARD)
+    jog(run, 12, "d")
+    do(run, SUCCESS, c.Scrub(0.1))
+    frame = run.send(c.Judge(1, "success"), c.Judge(2, "discard"), c.Judge(3, "discard"))
+    assert [attempt.verdict for attempt in frame.attempts[:2]] == ["success", "discarded"]
+    assert len(run.errors) == 1 and frame.time == 0.1
+    do(run, c.SaveTimeline())
+    run.session.close()
+    for name, expected in (("recording", [second]), ("timeline", [first, second])):
+        exported = demos(next(Path().glob(f"{name}-*.mcap")))
+        assert np.array_equal([joints for joints, _ in exported], expected) and exported[-1][1]
+
+
+def test_an_attempt_that_the_timeline_has_lost_is_reviewed(bench, monkeypatch):
+    monkeypatch.setattr("motrix_workbench.loop.timeline.SECONDS", 0.9)
+    run = bench(record=Path("r.mcap"))
+    led_here = drive_rewind_and_drive(run)
+    do(run, SUCCESS)
+    now = jog(run, 50, "d")[-1]
+    run.send(c.Pause())
+    run.until(lambda: Recording(Path("r.mcap")).steps == 120)
+    do(run, c.Review(2))
+    frames = [run.run() for _ in led_here]
+    assert np.array_equal([frame.arms[0].joint_pos for frame in frames], led_here)
+    assert frames[-1].mode == "reviewing" and "go_on" in frames[-1].refused
+    assert (run.run().mode, run.frame.time) == ("paused", 2.0)
+    assert np.array_equal(run.frame.arms[0].joint_pos, now)
+    assert run.send(c.Review(1)).time == 0.02 and run.send(c.Scrub(1.5)).mode == "looking_back"
+    run.send(c.Scrub(None), c.Pause(False), SUCCESS)
+    run.session.close()
+    assert [len(joints) for joints, _ in demos("r.mcap")] == [50, 50] and not run.errors

@@ -166,6 +166,21 @@ class ForgetPose(Command):
 
 
 @dataclass(frozen=True)
+class Judge(Command):
+    """Change the verdict of an earlier attempt in the recording."""
+
+    number: int  # of one of `Frame.attempts`
+    outcome: Literal["success", "discard"]
+
+
+@dataclass(frozen=True)
+class Review(Command):
+    """Play an earlier attempt of the recording, and then return to the present."""
+
+    number: int
+
+
+@dataclass(frozen=True)
 class Input(Command):
     """A person's doing. One source drives at a time: the first, until it lets go."""
 

@@ -1,7 +1,8 @@
 """The mode that a run is in, and what each command does to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from motrix_workbench.loop.frames import Mode
 from motrix_workbench.loop.modes import refusal
 from motrix_workbench.loop.poses import Poses
 from motrix_workbench.loop.recordings import Recordings
-from motrix_workbench.loop.rewind import LookingBack, Past, Replaying
+from motrix_workbench.loop.rewind import LookingBack, Past, Replaying, Reviewing
 from motrix_workbench.loop.run import Run
 from motrix_workbench.loop.tuning import Tuning
 from motrix_workbench.recording.reader import Recording
@@ -68,7 +69,7 @@ class Controls:
         match command:
             case c.Pause(paused):
                 self.paused = not self.paused if paused is None else paused
-                if not self.paused:
+                if not self.paused and self.mode == "looking_back":
                     self.return_to_now()
             case c.Step():
                 self.paused = self.single_step = True
@@ -114,6 +115,11 @@ class Controls:
                 recordings.save_timeline()
             case c.Record(on):
                 recordings.switch(on)
+            case c.Judge(number, outcome):
+                recordings.judge(number, outcome)
+            case c.Review(number):
+                self._enter(partial(Reviewing, moments=recordings.moments_of(number)))
+                self.paused = False
             case c.EndEpisode(outcome):
                 recordings.mark(outcome, deciders.automatic)
                 self.reset()
@@ -177,10 +183,20 @@ class Controls:
     def _look_back(self) -> Past:
         if reason := self._env.unavailable.get("timeline"):
             raise InputError(reason)
+        self.paused = True
+        if self.past and self.mode != "reviewing":
+            return self.past
+        return self._enter(LookingBack)
+
+    def _enter(self, mode: Callable[[Run], Past]) -> Past:
         self.pass_on_events()
-        self.past, self.paused = self.past or LookingBack(self._run), True
+        if not self.past:
+            self._run.keep_edits()  # so that the timeline ends with the present
+        past = mode(self._run)
+        past.take_choices(self.past)
+        self.past = past
         self.tuning.cancel()
-        return self.past
+        return past
 
     def _go_on(self) -> None:
         assert self.past

@@ -14,7 +14,7 @@ from motrix_workbench.robots.camera import Camera
 from motrix_workbench.robots.visual import Visual
 from motrix_workbench.settings import Tunable, Value
 
-Mode = Literal["live", "paused", "looking_back", "replaying"]
+Mode = Literal["live", "paused", "looking_back", "reviewing", "replaying"]
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Frame:
     loading: str | None  # a decider that is being prepared
     driver: str | None  # the source whose input counts now
     takeover: bool  # a person overrides the decider; also the signal `loop.takeover`
-    mode: Mode  # in the last two, `time` is the moment shown: the plots' cursor
+    mode: Mode  # in the last three, `time` is the moment shown: the plots' cursor
     paused: bool  # time stands still, as it may in a replay too
     refused: dict[str, str]  # those of `commands.ACTIONS` that do not work now, and why
     real_time_factor: float
@@ -128,4 +128,4 @@ class Frame:
     @property
     def scrubbing(self) -> bool:
         """The past is shown, and nothing can be moved."""
-        return self.mode in ("looking_back", "replaying")
+        return self.mode not in ("live", "paused")

@@ -1,11 +1,11 @@
-"""Which commands work in each mode: live, paused, looking back and replaying."""
+"""Which commands work in each mode: live, paused, looking back, reviewing, replaying."""
 
 from functools import cache
 
 from motrix_workbench.loop import commands as c
 from motrix_workbench.loop.frames import Mode
 
-_PAST: tuple[Mode, ...] = ("looking_back", "replaying")
+_PAST: tuple[Mode, ...] = ("looking_back", "reviewing", "replaying")
 _MOVING = (c.MoveGoal, c.Swivel, c.Shove, c.RunTrial, c.MoveJoint, c.Grip, c.GoTo)
 
 
@@ -20,10 +20,12 @@ def refusal(command: c.Command, mode: Mode, recording: bool) -> str:
             return "a replay has no present to return to; go on from here"
         case c.GoOn() if mode not in _PAST:
             return "scrub the timeline first, to the moment to go on from"
-        case c.EndEpisode() if not recording:
+        case c.GoOn() if mode == "reviewing":
+            return "this is a review; scrub the timeline to the moment to go on from"
+        case c.EndEpisode() | c.Judge() | c.Review() if not recording:
             return "nothing is being recorded; press Record first"
-        case c.EndEpisode() if mode == "looking_back":
-            return "go on from here, or return to now, first"
+        case c.EndEpisode() if mode in _PAST:
+            return "return to now first, or go on from here"
     return ""
 
 

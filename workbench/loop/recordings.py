@@ -1,12 +1,14 @@
 """Starting, marking and ending the recordings of an interactive run."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from motrix_workbench.errors import InputError, WorkbenchError
 from motrix_workbench.files import unused_name
 from motrix_workbench.loop.run import Run
 from motrix_workbench.recording.attempts import Attempt
-from motrix_workbench.recording.moment import Outcome
+from motrix_workbench.recording.moment import Moment, Outcome
+from motrix_workbench.recording.reader import Recording
 from motrix_workbench.recording.writer import Recorder
 
 _PARTIAL = "a trial broke into it, or it began too long before the recording"
@@ -75,6 +77,17 @@ class Recordings:
         run.keep(outcome=outcome)
         run.events.add("info", f"Episode {run.episode} {verdict}")
 
+    def judge(self, number: int, outcome: Outcome) -> None:
+        attempt = self._earlier(number)
+        if outcome == "success" and not (attempt.from_start and attempt.moved_at):
+            raise InputError(f"attempt {number} cannot be a success: it is {attempt.verdict}")
+        self._run.judge(attempt.branch, outcome)
+        self._run.events.add("info", f"Attempt {number}: {self._earlier(number).verdict}")
+
+    def moments_of(self, number: int) -> Iterator[Moment]:
+        spans, recording = self._earlier(number).spans, Recording(Path(self.path or ""))
+        return (moment for span in spans for _, moment in recording.transitions(span))
+
     def poll(self) -> None:
         if self._run.recorder and self._run.recorder.error:
             self._stop()
@@ -94,6 +107,13 @@ class Recordings:
             recorder.wait()
         if errors := [recorder.error for recorder in closing if recorder.error]:
             raise WorkbenchError(f"the recording stopped early: {'; '.join(errors)}")
+
+    def _earlier(self, number: int) -> Attempt:
+        assert self._run.recorder
+        attempts = self._run.recorder.attempts.all
+        if number not in range(1, len(attempts)):
+            raise InputError(f"the recording has no finished attempt {number}")
+        return attempts[number - 1]
 
     def _stop(self) -> None:
         if recorder := self._run.recorder:

@@ -1,4 +1,4 @@
-"""The two modes that show the past: looking back along the timeline, and replaying a file."""
+"""The modes that show the past: of the timeline, of the file being written, or of any file."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -30,6 +30,10 @@ class Past:
         self.chosen: set[str] = set()  # "decider" and "controller", once they were switched
         self.marks: list[Event] = []  # of those choices; they wait for their place in time
 
+    def take_choices(self, other: "Past | None") -> None:
+        if other:
+            self.settings, self.chosen, self.marks = other.settings, other.chosen, other.marks
+
     def advance(self, step: bool) -> bool:
         """Show the moment sought, and the next if `step`. False if there is no next."""
         raise NotImplementedError
@@ -55,10 +59,9 @@ class Past:
 
 
 class LookingBack(Past):
-    mode = "looking_back"
+    mode: ClassVar[Mode] = "looking_back"
 
     def __init__(self, run: Run):
-        run.keep_edits()
         super().__init__(run, run.timeline.moments[-1])
 
     def advance(self, step: bool) -> bool:
@@ -67,6 +70,21 @@ class LookingBack(Past):
         at_end = moment is timeline.moments[-1]
         self.show(timeline.at(moment.time + self.run.env.ctrl_dt) if step else moment)
         return not (step and at_end)
+
+
+class Reviewing(LookingBack):
+    """Plays one attempt. A scrub leaves it for the timeline."""
+
+    mode = "reviewing"
+
+    def __init__(self, run: Run, moments: Iterator[Moment]):
+        super().__init__(run)
+        self._moments = moments
+
+    def advance(self, step: bool) -> bool:
+        if moment := next(self._moments, None):
+            self.show(replace(moment, time=round(moment.tick * self.run.env.ctrl_dt, 9)))
+        return moment is not None
 
 
 class Replaying(Past):

@@ -11,7 +11,7 @@ from motrix_workbench.envs import Env
 from motrix_workbench.loop.events import EventLog
 from motrix_workbench.loop.signals import LOOP, SignalTable
 from motrix_workbench.loop.timeline import Timeline
-from motrix_workbench.recording.moment import Beginning, Event, Moment
+from motrix_workbench.recording.moment import Beginning, Event, Moment, Outcome
 from motrix_workbench.recording.writer import Recorder
 from motrix_workbench.settings import Value
 
@@ -31,6 +31,7 @@ class Run:
         self.told: list[Event] = []  # for the panels' logs
         self._unkept: list[Event] = []  # they go with the next moment
         self._settings, self._episodes = env.settings.values(), 1
+        self._branch = 0
         self._begins: Beginning | None = "reset"
         self._edited, self._recorded_from = True, 0.0
 
@@ -80,6 +81,8 @@ class Run:
         `loop` has the figures of the tick that has just stepped to it, as `signals.LOOP`.
         """
         env, figures = self.env, loop or (np.nan,) * len(LOOP.labels)
+        if fields.get("begins", self._begins):
+            self._branch += 1
         moment = Moment(
             time=self.time,
             tick=round(self.time / env.ctrl_dt),
@@ -92,6 +95,7 @@ class Run:
             decider=self.decider,
             reason=self.reason,
             episode=self.episode,
+            branch=self._branch,
             episode_return=self.episode_return,
             signals=self.table.signals,
             values=self.table.sample(env.state, views or Views(), figures),
@@ -99,10 +103,13 @@ class Run:
         )
         moment = replace(moment, **fields)
         self._edited, self._begins, self._unkept = False, None, []
-        self.timeline.append(moment)
-        if self.recorder:
-            self.recorder.write(moment)
+        self._add(moment)
         return moment
+
+    def judge(self, branch: int, outcome: Outcome) -> None:
+        """Note a new verdict on the attempt that ended in that branch. It leaves the env alone."""
+        last = replace(self.timeline.moments[-1], stepped=False, begins=None, events=())
+        self._add(replace(last, outcome=outcome, judged=branch))
 
     def keep_edits(self) -> None:
         if self._edited:
@@ -137,6 +144,7 @@ class Run:
         self._begins = None if self.timeline.moments else "midway"
         if self.recorder and self.time < self._recorded_from:
             self.record_to(self.recorder)
+        self._branch += 1
         self.configure({})
         self.keep()
 
@@ -147,3 +155,8 @@ class Run:
         moments = self.timeline.present_attempt()
         self.recorder, self._recorded_from = recorder, moments[0].time
         recorder.write(*moments)
+
+    def _add(self, moment: Moment) -> None:
+        self.timeline.append(moment)
+        if self.recorder:
+            self.recorder.write(moment)

@@ -22,7 +22,7 @@ from motrix_workbench.loop.deciders import Deciders
 from motrix_workbench.loop.events import EventLog
 from motrix_workbench.loop.frames import Frame
 from motrix_workbench.loop.modes import refused_actions
-from motrix_workbench.loop.rewind import Replaying
+from motrix_workbench.loop.rewind import Replaying, Reviewing
 from motrix_workbench.loop.run import Run
 from motrix_workbench.recording.moment import Event
 from motrix_workbench.settings import Settings, Value
@@ -100,7 +100,7 @@ class Session:
             self._news = True
             if past.advance(running):
                 return self.frame()
-            self.paused = True
+            self.paused, running = True, past.mode == "looking_back"  # a step goes on past now
             controls.return_to_now()
         if controls.past or not running:
             self._pace.clear()
@@ -236,7 +236,7 @@ class Session:
 
     def _reason(self) -> Reason:
         reason, past = self.run.reason, self.controls.past
-        if isinstance(past, Replaying):
+        if isinstance(past, Replaying | Reviewing):
             return reason or _NO_REASON
         if past:
             return while_paused(reason or MOVING, _LOOKING_BACK)

@@ -21,6 +21,7 @@ _STILL = 5e-3  # rad/s or m/s of a joint
 class Attempt:
     number: int  # its place among the recording's attempts, from 1
     episode: int  # as the panels showed it; the branches of one episode share it
+    branch: int = 0  # that of its last moment; unlike `number`, the same in every file of a run
     first_tick: int  # of the run's clock, as are the two below
     moved_at: int | None = None
     succeeded_at: int | None = None  # by the task's rule
@@ -95,8 +96,10 @@ class Attempts:
             )
         if moment.stepped:
             self._step(moment, step)
+        if moment.branch != self.present.branch:
+            self.all[-1] = replace(self.present, branch=moment.branch)
         if moment.outcome:
-            self.all[-1] = replace(self.present, ended=True, mark=moment.outcome)
+            self._mark(moment.judged or moment.branch, moment.outcome)
         self._last = moment
 
     def close(self) -> None:
@@ -107,6 +110,10 @@ class Attempts:
     def _open(self, attempt: Attempt) -> None:
         self._line.append(len(self.all))
         self.all.append(replace(attempt, number=len(self.all) + 1))
+
+    def _mark(self, branch: int, outcome: Outcome) -> None:
+        if attempt := next((each for each in reversed(self.all) if each.branch == branch), None):
+            self.all[attempt.number - 1] = replace(attempt, ended=True, mark=outcome)
 
     def _rewind(self, tick: int) -> None:
         while self._line:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise, takewhile
+from itertools import chain, pairwise
 
 from motrix_workbench.errors import InputError
 from motrix_workbench.recording.attempts import Attempt, Attempts, tally
@@ -86,15 +86,9 @@ class Demos:
         return [each for each in by_name.values() if matrices or not _MATRIX.fullmatch(each.term)]
 
     def steps(self, attempt: Attempt) -> Iterator[Step]:
-        pairs = chain.from_iterable(map(self._pairs, attempt.spans))
+        pairs = chain.from_iterable(map(self.recording.transitions, attempt.spans))
         for pair, then in pairwise(chain(pairs, [None])):
             assert pair
             yield Step(*pair, following=then[0] if then else pair[1])
             self._done += 1
             self._progress(0.5 + self._done / self._total / 2)
-
-    def _pairs(self, span: range) -> Iterator[tuple[Moment, Moment]]:
-        dt = self.recording.header.ctrl_dt
-        moments = self.recording.moments((span[0] - 1.5) * dt)
-        within = takewhile(lambda moment: moment.time < (span[-1] + 0.5) * dt, moments)
-        return (pair for pair in pairwise(within) if pair[1].stepped)

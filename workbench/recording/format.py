@@ -32,6 +32,8 @@ _PLAIN = {  # fields of a moment that JSON takes as they are, and their types th
     "episode": "integer",
     "episode_return": "number",
     "outcome": "string",
+    "branch": "integer",
+    "judged": "integer",
 }
 
 

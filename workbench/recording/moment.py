@@ -36,11 +36,6 @@ class Event:
     detail: str = ""  # a traceback
 
 
-def as_marks(events: Iterable[Event]) -> list[Event]:
-    """What a replay shows. An old error is no news, so it becomes a mark too."""
-    return [replace(event, kind="mark") for event in events if event.kind != "info"]
-
-
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Moment:
     time: float  # the run's; or once read from a recording, that recording's
@@ -57,15 +52,18 @@ class Moment:
     driver: str | None = None  # the person's device, if one was moving the arm
     reason: Reason | None = None  # what the status line said
     episode: int
+    branch: int = 0  # counts the run's resets, rewinds and trials, and so names an attempt
     episode_return: float
     signals: tuple[Signal, ...]
     values: Array
     events: tuple[Event, ...] = ()
-    outcome: Outcome | None = None  # a person's verdict on the episode that ends here
+    outcome: Outcome | None = None  # a person's verdict on the attempt that ends here
+    judged: int | None = None  # if set, `outcome` is about the attempt of that earlier branch
 
     @property
     def marks(self) -> list[Event]:
-        return as_marks(self.events)
+        """What a replay shows. An old error is no news, so it becomes a mark too."""
+        return [replace(event, kind="mark") for event in self.events if event.kind != "info"]
 
     def value(self, name: str) -> float:
         """Of one signal; NaN if it was not measured. `Columns` is quicker for many."""

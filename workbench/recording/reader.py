@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -80,6 +81,13 @@ class Recording:
         """From `start`, in s. Their times count from the recording's start, and never go back."""
         moments = self._read(start - 1e-9)
         return from_version_1(moments) if self.header.version == 1 else moments
+
+    def transitions(self, steps: range) -> Iterator[tuple[Moment, Moment]]:
+        """The moments before and after each of those steps, which count from 1."""
+        dt = self.header.ctrl_dt
+        moments = self.moments((steps[0] - 1.5) * dt)
+        within = takewhile(lambda moment: moment.time < (steps[-1] + 0.5) * dt, moments)
+        return (pair for pair in pairwise(within) if pair[1].stepped)
 
     def _read(self, start: float) -> Iterator[Moment]:
         lead_in = self._places[0].log_time + 1e9 * (

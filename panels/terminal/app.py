@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from textual import events
+from textual._styles_cache import StylesCache
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.widgets import ContentSwitcher
@@ -143,6 +144,7 @@ class TerminalApp(App[None]):
         if latest.run != board.run:
             self._build(Board(board.link, board.url, board))
             await self.recompose()
+            StylesCache.get_inner_outer.cache_clear()  # it keeps the old widgets' rendered lines
             self._panes = list(self.query(Pane))
         elif board.advance(latest):
             self._redraw()

@@ -1,5 +1,6 @@
 """The panels' end of the loop. Each run has a process of its own, as the engine frees no memory."""
 
+import gc
 import logging
 import threading
 import time
@@ -159,6 +160,8 @@ class Link:
                 self._retired = [old for old in self._retired if not old.ended.is_set()]
                 if run:
                     self._start(run)
+            if run:
+                gc.collect()  # cycles of old widgets hold the meshes and plots of earlier runs
             if (now := time.monotonic()) > scan_at and not self._first.replay:
                 self._models = models_in_working_folder(but=self._first.robot)
                 scan_at = now + max(_SCAN_PERIOD, 20 * (time.monotonic() - now))

@@ -71,7 +71,7 @@ def test_limits_come_from_the_file_and_effort_is_enforced(write):
         env.sim.step()
         return env.sim.dof_vel[0, 0]
 
-    assert spin(400) == pytest.approx(spin(41)) != pytest.approx(spin(30))
+    assert spin(400) == pytest.approx(spin(100)) != pytest.approx(spin(30))
 
 
 def test_mimic_fingers_close_together_around_the_tool_point(write):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from motrix_workbench.robots.sources import split_mount
+
 if TYPE_CHECKING:
     from motrix_workbench.robots.camera import Camera
 
@@ -22,6 +24,10 @@ class EnvDescription:
     robot: str | None = None  # None is our own arm
     ee: Sequence[str] = ()
     packages: Mapping[str, str] = field(default_factory=dict)
+    xacro: Mapping[str, str] = field(default_factory=dict)
+    mount: str | None = None
+    scene: str | None = None
+    fingers: Sequence[str] = ()
     cameras: Sequence[str] = ()
     added_cameras: Sequence["Camera"] = ()  # a user's own, which `cameras` may name
     image_size: Sequence[int] = IMAGE_SIZE
@@ -34,6 +40,8 @@ class EnvDescription:
         values = {entry.name: getattr(self, entry.name) for entry in fields(EnvDescription)}
         return values | {
             "robot": self.robot and _absolute(self.robot),
+            "mount": self.mount and _absolute_mount(self.mount),
+            "scene": self.scene and _absolute(self.scene),
             "packages": {name: str(Path(at).absolute()) for name, at in self.packages.items()},
         }
 
@@ -52,7 +60,8 @@ class RunDescription(EnvDescription):
     check_jacobian: str | None = None
     follows: bool = False  # it takes its settings, decider and controller from the run before it
 
-    ROBOT_FIELDS: ClassVar = ("ee", "tool_offset", "check_jacobian")  # they fit no other robot
+    # These fit no other robot.
+    ROBOT_FIELDS: ClassVar = ("ee", "xacro", "mount", "fingers", "tool_offset", "check_jacobian")
 
     def with_robot(self, robot: str | None) -> "RunDescription":
         if robot == self.robot:
@@ -67,6 +76,11 @@ class RunDescription(EnvDescription):
             added_cameras=added,
             **{k: getattr(blank, k) for k in self.ROBOT_FIELDS},
         )
+
+
+def _absolute_mount(mount: str) -> str:
+    file, frame = split_mount(mount)
+    return f"{_absolute(file)}:{frame}" if frame else _absolute(file)
 
 
 def _absolute(model: str) -> str:

@@ -69,7 +69,7 @@ def open_session(
     """The default for `local_pads` is SDL's."""
     recording = Recording(run.replay) if run.replay else None
     if recording:
-        env = rebuild(recording, env=str(run.env), robot=run.robot, packages=run.packages)
+        env = rebuild(recording, run, env=str(run.env))
     else:
         env = open_env(run)
         env.reset()

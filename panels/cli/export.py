@@ -6,7 +6,16 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from motrix_workbench.panels.cli.options import SIZE, Cameras, Packages, Presets, RunOptions
+from motrix_workbench.panels.cli.options import (
+    SIZE,
+    Arguments,
+    Cameras,
+    Mount,
+    Packages,
+    Presets,
+    RunOptions,
+    SceneFile,
+)
 from motrix_workbench.panels.cli.output import progress_bar
 from motrix_workbench.panels.terminal.text import printable
 from motrix_workbench.recording.export import export as write
@@ -28,6 +37,9 @@ def export(
     env: Annotated[str | None, arg(metavar="NAME")] = None,
     robot: Annotated[str | None, arg(metavar="FILE")] = None,
     packages: Packages = [],  # noqa: B006
+    xacro: Arguments = [],  # noqa: B006
+    mount: Mount = None,
+    scene: SceneFile = None,
     overwrite: bool = False,
 ) -> None:
     """Write a recording's whole attempts as CSV, as HDF5 in robomimic's layout, or as a video.
@@ -43,16 +55,23 @@ def export(
         env: For pictures: the env, if the recording was made with one of your own.
         robot: For pictures: the model, if it is not where the recording says.
         packages: For pictures: where a URDF's package:// is.
+        xacro: For pictures: an argument of a xacro file, in place of the recording's.
+        mount: For pictures: the mounted tool's file, if it is not where the recording says.
+        scene: Likewise, the scene's.
         overwrite: Replace OUT if it exists.
     """
     recording, film = Recording(file), None
     is_video = out.suffix.lower() == ".mp4"
     if cameras or image_size or is_video:
-        run = RunOptions(robot=robot, packages=packages, config=config).describe()
-        scene = rebuild(recording, env=env, robot=run.robot, packages=run.packages)
+        run = RunOptions(
+            robot=robot, packages=packages, xacro=xacro, mount=mount, scene=scene, config=config
+        ).describe()
+        rebuilt = rebuild(recording, run, env=env)
         for camera in run.added_cameras:
-            scene.cameras.add(camera)
-        film = Film(recording, cameras, image_size or (VIDEO_SIZE if is_video else None), env=scene)
+            rebuilt.cameras.add(camera)
+        film = Film(
+            recording, cameras, image_size or (VIDEO_SIZE if is_video else None), env=rebuilt
+        )
     with progress_bar() as bar:
         task = bar.add_task("Exporting", total=1)
         count = write(

@@ -2,14 +2,22 @@
 
 import json as json_format
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, Any
 
 from rich.console import Console
 from rich.table import Table
 from tyro.conf import arg
 
-from motrix_workbench.panels.cli.options import Packages, Tools, pairs
+from motrix_workbench.panels.cli.options import (
+    Arguments,
+    Fingers,
+    Mount,
+    Packages,
+    RunOptions,
+    SceneFile,
+    Tools,
+)
+from motrix_workbench.panels.cli.output import results_only
 from motrix_workbench.panels.terminal.text import printable
 
 Report = dict[str, Any]
@@ -20,6 +28,10 @@ def inspect(
     /,
     ee: Tools = [],  # noqa: B006
     package: Packages = [],  # noqa: B006
+    xacro: Arguments = [],  # noqa: B006
+    mount: Mount = None,
+    scene: SceneFile = None,
+    finger: Fingers = [],  # noqa: B006
     json: bool = False,
     check_jacobian: Annotated[str | None, arg(metavar="file.py:function")] = None,
 ) -> None:
@@ -29,17 +41,24 @@ def inspect(
         robot: An MJCF, URDF or xacro file, or the name of a MuJoCo Menagerie model.
         ee: The tool's site or link. Repeat it for several arms.
         package: The folder of a ROS package that the file names. May repeat.
+        xacro: An argument of a xacro file. May repeat.
+        mount: A gripper or tool to put on the flange, or on that site or link.
+        scene: A model file or a bare mesh to stand around the robot, or shelf for our own.
+        finger: A joint of a gripper that was not found. May repeat.
         json: Print one JSON object instead of tables.
         check_jacobian: Check your own function from joint positions to the (6, n) Jacobian.
     """
     from motrix_workbench import plugins
     from motrix_workbench.diagnostics.robot_report import robot_report
-    from motrix_workbench.robots.load import load_robot
+    from motrix_workbench.envs.factory import load_described
 
-    function = plugins.resolve("function", check_jacobian, {}) if check_jacobian else None
-    folders = {k: Path(v) for k, v in pairs(package, "--package takes NAME=DIR").items()}
-    model = load_robot(robot, ee, packages=folders, need_arm=function is not None)
-    report = robot_report(model, function)
+    run = RunOptions(
+        robot=robot, ee=ee, packages=package, xacro=xacro, mount=mount, scene=scene, fingers=finger
+    )
+    with results_only():
+        function = plugins.resolve("function", check_jacobian, {}) if check_jacobian else None
+        model = load_described(run.describe(), need_arm=function is not None)
+        report = robot_report(model, function)
     if json:
         print(json_format.dumps(report, indent=2, allow_nan=False))
     else:

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 Tools = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
 Packages = Annotated[list[str], UseAppendAction, arg(name="package", metavar="NAME=DIR")]
+Arguments = Annotated[list[str], UseAppendAction, arg(metavar="NAME=VALUE")]
+Fingers = Annotated[list[str], UseAppendAction, arg(name="finger", metavar="JOINT")]
+Mount = Annotated[str | None, arg(metavar="FILE[:FRAME]")]
+SceneFile = Annotated[str | None, arg(metavar="FILE")]
 Names = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
 Cameras = Annotated[list[str], UseAppendAction, arg(name="camera", metavar="NAME")]
 Presets = Annotated[list[Path], UseAppendAction, arg(metavar="FILE")]
@@ -45,6 +49,14 @@ class RunOptions:
     """The tool's site or link. Repeat it for several arms."""
     packages: Packages = field(default_factory=list)
     """Where a URDF's package:// is."""
+    xacro: Arguments = field(default_factory=list)
+    """An argument of a xacro file. May repeat."""
+    mount: Mount = None
+    """A gripper or tool to put on the flange, or on that site or link."""
+    scene: SceneFile = None
+    """A model file or a bare mesh to stand around the robot, or shelf for our own."""
+    fingers: Fingers = field(default_factory=list)
+    """A joint of a gripper that was not found. May repeat."""
     tool_offset: Annotated[tuple[float, float, float] | None, arg(metavar="X Y Z")] = None
     """Moves the tool point, in metres along the tool's own axes."""
     cameras: Cameras = field(default_factory=list)
@@ -64,6 +76,7 @@ class RunOptions:
         converted: dict[str, Any] = {
             "env": self.env or ("sandbox" if self.robot else "reach"),
             "packages": pairs(self.packages, "--package takes NAME=DIR"),
+            "xacro": pairs(self.xacro, "--xacro takes NAME=VALUE"),
             "added_cameras": preset_cameras(self.config),
         }
         return RunDescription(**vars(self) | converted | more)

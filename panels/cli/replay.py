@@ -7,7 +7,15 @@ from tyro.conf import Positional
 
 from motrix_workbench.description import RunDescription
 from motrix_workbench.panels.cli.launch import start
-from motrix_workbench.panels.cli.options import Names, Packages, PanelOptions, RunOptions
+from motrix_workbench.panels.cli.options import (
+    Arguments,
+    Mount,
+    Names,
+    Packages,
+    PanelOptions,
+    RunOptions,
+    SceneFile,
+)
 from motrix_workbench.panels.cli.view import show
 
 
@@ -19,6 +27,9 @@ def replay(
     env: str | None = None,
     robot: str | None = None,
     package: Packages = [],  # noqa: B006
+    xacro: Arguments = [],  # noqa: B006
+    mount: Mount = None,
+    scene: SceneFile = None,
     controller: Names = [],  # noqa: B006
     decider: Names = [],  # noqa: B006
 ) -> int:
@@ -30,10 +41,22 @@ def replay(
         env: The env, if the recording was made with one of your own.
         robot: The model, if it is not where the recording says.
         package: Where a URDF's package:// is.
+        xacro: An argument of a xacro file, in place of the recording's.
+        mount: The mounted tool's file, if it is not where the recording says.
+        scene: Likewise, the scene's.
         controller: A controller of your own that the recording used, or to go on under.
         decider: A decider to go on under.
     """
-    run = RunOptions(env=env, robot=robot, packages=package, controller=controller, decider=decider)
+    run = RunOptions(
+        env=env,
+        robot=robot,
+        packages=package,
+        xacro=xacro,
+        mount=mount,
+        scene=scene,
+        controller=controller,
+        decider=decider,
+    )
     described = run.describe(env=env or "", replay=file, check_jacobian=panels.check_jacobian)
     if verify:
         return _verify(file, start_at, described)
@@ -52,7 +75,7 @@ def _verify(file: Path, start_at: float, run: RunDescription) -> int:
     recording = Recording(file)
     if not 0 <= start_at <= recording.seconds:
         raise InputError(f"--start-at must be from 0 to {recording.seconds:g} s")
-    env = rebuild(recording, env=str(run.env), robot=run.robot, packages=run.packages)
+    env = rebuild(recording, run, env=str(run.env))
     header, today = recording.header, Header.of(env)
     notes = list(recording.losses)
     if header.engine != today.engine:

@@ -12,6 +12,15 @@ INERTIAL = (
 )
 SOUND = INERTIAL.format(1, 0.004, 0.004, 0.003)
 LIMIT = '<limit lower="-2.8" upper="2.8" effort="40" velocity="2"/>'
+SLIDERS = "".join(
+    f"""<body name="pad_{name}" pos="0 0 0.05" euler="0 0 {turn}">
+    <joint name="{name}" type="slide" axis="0 1 0" range="0 0.04"/>
+    <geom type="box" size="0.01 0.005 0.03" pos="0 0.005 0.03" mass="0.02"/></body>"""
+    for name, turn in (("a", 0), ("b", np.pi))
+)
+TENDON = """<tendon><fixed name="both"><joint joint="a" coef="0.5"/><joint joint="b" coef="0.5"/>
+    </fixed></tendon><equality><joint joint1="a" joint2="b"/></equality>
+    <actuator><position tendon="both" kp="1000" kv="20" forcerange="-100 100"/></actuator>"""
 
 
 def joint(name, parent, child, kind="revolute", xyz="0 0 0", axis="0 0 1", inner=LIMIT):

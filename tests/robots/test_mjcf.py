@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image
-from robots.samples import mjcf, move_error, position, run, said
+from robots.samples import SLIDERS, TENDON, mjcf, move_error, position, run, said
 
 from motrix_workbench.envs import make
 from motrix_workbench.robots.load import load_robot
@@ -14,15 +14,6 @@ from motrix_workbench.robots.props import with_props
 from motrix_workbench.sim.scene import Scene
 from motrix_workbench.sim.simulation import Simulation
 
-SLIDERS = "".join(
-    f"""<body name="pad_{name}" pos="0 0 0.05" euler="0 0 {turn}">
-    <joint name="{name}" type="slide" axis="0 1 0" range="0 0.04"/>
-    <geom type="box" size="0.01 0.005 0.03" pos="0 0.005 0.03" mass="0.02"/></body>"""
-    for name, turn in (("a", 0), ("b", np.pi))
-)
-TENDON = """<tendon><fixed name="both"><joint joint="a" coef="0.5"/><joint joint="b" coef="0.5"/>
-    </fixed></tendon><equality><joint joint1="a" joint2="b"/></equality>
-    <actuator><position tendon="both" kp="1000" kv="20" forcerange="-100 100"/></actuator>"""
 # Each finger is a parallelogram: a crank carries the pad, and a rod keeps the pad upright.
 LINKAGES = "".join(
     f"""<body name="crank_{s}" pos="0 {y * 0.04} 0.04">

@@ -14,6 +14,7 @@ from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.robots.camera import Camera
 from motrix_workbench.robots.load import load_robot
 from motrix_workbench.robots.props import with_props
+from motrix_workbench.robots.robot import Robot
 from motrix_workbench.settings import Value
 from motrix_workbench.sim.scene import Scene
 
@@ -31,6 +32,10 @@ def make(
     packages: Mapping[str, Path] | None = None,
     cameras: Sequence[str | Camera] = (),
     image_size: Sequence[int] = IMAGE_SIZE,
+    xacro: Mapping[str, object] | None = None,
+    mount: str | Path | None = None,
+    scene: str | Path | None = None,
+    fingers: str | Sequence[str] = (),
     action: str = "twist",
     settings: Mapping[str, Value] | None = None,
     ctrl_dt: float = 0.02,
@@ -48,6 +53,10 @@ def make(
         robot: An MJCF or URDF file, or a Menagerie name. The default is our own arm.
         ee: The tool's site or link; several give several arms.
         packages: Folders for a URDF's `package://` names.
+        xacro: The arguments of a xacro file, such as `{"ur_type": "ur5e"}`.
+        mount: A gripper or tool for the flange, as `FILE`; or as `FILE:FRAME` for that frame.
+        scene: A model file or a bare mesh to stand around the robot; `shelf` is our own.
+        fingers: The joints of a gripper that is not found without them.
         cameras: What `obs.images` and `obs.depth` have: `front`, `wrist`, the names of the
             file's own cameras, or new `Camera`s.
         image_size: Their height and width, in pixels.
@@ -63,6 +72,10 @@ def make(
         robot=None if robot is None else str(robot),
         ee=[ee] if isinstance(ee, str) else list(ee or ()),
         packages={package: str(folder) for package, folder in (packages or {}).items()},
+        xacro={argument: str(value) for argument, value in (xacro or {}).items()},
+        mount=None if mount is None else str(mount),
+        scene=None if scene is None else str(scene),
+        fingers=[fingers] if isinstance(fingers, str) else list(fingers),
         cameras=[camera.name if isinstance(camera, Camera) else camera for camera in cameras],
         added_cameras=[camera for camera in cameras if isinstance(camera, Camera)],
         image_size=image_size,
@@ -111,8 +124,7 @@ def build(
     if not (isinstance(made, type) and issubclass(made, Task | Env)):
         raise InputError(f"the env {name} must be a subclass of Task or of Env")
     env_type, task = (made, made.task_type) if issubclass(made, Env) else (Env, made)
-    packages = {package: Path(folder) for package, folder in description.packages.items()}
-    model = load_robot(description.robot, description.ee, packages=packages)
+    model = load_described(description)
     if props := task.props(model):
         model = with_props(model, props)
     env = env_type(
@@ -137,3 +149,17 @@ def _with_cameras(env: Env, description: EnvDescription) -> Env:
     if description.cameras:
         env.refresh()
     return env
+
+
+def load_described(description: EnvDescription, *, need_arm: bool = True) -> Robot:
+    """Its robot, with the mounted tool and the scene, but without the task's objects."""
+    return load_robot(
+        description.robot,
+        description.ee,
+        packages=description.packages,
+        xacro=description.xacro,
+        mount=description.mount,
+        scene=description.scene,
+        fingers=description.fingers,
+        need_arm=need_arm,
+    )

@@ -1,11 +1,13 @@
 """Building a recording's env again, and simulating its actions again."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from motrix_workbench.description import EnvDescription
 from motrix_workbench.envs import Env
 from motrix_workbench.envs.factory import build
 from motrix_workbench.envs.tasks import TASKS
@@ -14,47 +16,72 @@ from motrix_workbench.recording.format import Header
 from motrix_workbench.recording.migration import Fitter
 from motrix_workbench.recording.moment import Moment
 from motrix_workbench.recording.reader import Recording
-from motrix_workbench.robots.sources import runs_code
+from motrix_workbench.robots.sources import locate_scene, runs_code, split_mount
+
+_PLAIN = re.compile(r"[\w .+-]*")  # an argument that can be neither code nor the path of some
 
 
 def rebuild(
-    recording: Recording,
-    *,
-    env: str | None = None,
-    robot: str | None = None,
-    packages: Mapping[str, str] | None = None,
+    recording: Recording, named: EnvDescription | None = None, *, env: str | None = None
 ) -> Env:
-    """Code that is not ours runs only if the caller names it: the file's word is not enough."""
+    """Code that is not ours runs only if the caller names it: the file's word is not enough.
+
+    The model files, packages and xacro arguments of `named` replace those of the recording.
+    """
+    named = named or EnvDescription()
     header = recording.header
     if not env and header.env not in TASKS:
         raise InputError(
             f"{recording.path} was made with the env {header.env}, which is code; "
             "if you trust it, name it with --env"
         )
-    if robot is None and (robot := header.robot):
-        beside = recording.path.parent / Path(robot).name
-        robot = str(beside) if beside.is_file() and not Path(robot).is_file() else robot
-        if Path(robot).name != robot and not Path(robot).is_file():
-            raise InputError(f"{recording.path} needs the model {robot}; give it with --robot")
-        if runs_code(robot):
+    for name, value in header.xacro.items():
+        if name not in named.xacro and not _PLAIN.fullmatch(value):
             raise InputError(
-                f"{recording.path} was made with {robot}, and xacro files can run code; "
-                "if you trust it, name it with --robot"
+                f"{recording.path} gives xacro the argument {name}={value}, which could run code; "
+                "if you trust it, give it with --xacro"
             )
+    file, frame = split_mount(header.mount or "")
+    mount = named.mount or _trusted(recording, file, "--mount")
+    if mount and frame and split_mount(mount)[1] is None:
+        mount = f"{mount}:{frame}"
     described = replace(
-        header, env=env or header.env, robot=robot, packages=packages or header.packages
+        header,
+        env=env or header.env,
+        robot=named.robot or _trusted(recording, header.robot, "--robot"),
+        mount=mount,
+        scene=named.scene or _trusted(recording, header.scene, "--scene"),
+        packages=named.packages or header.packages,
+        xacro={**header.xacro, **named.xacro},
     )
+    models = ", ".join(filter(None, [described.robot, described.mount, described.scene]))
     built = build(described, sense_contacts=True)
     # Our own arm may get new looks in a release; a change in its physics shows in `verify`.
     # Version 1 has a digest that today's loader cannot make, so its joints are compared.
     if header.version == 1:
         _check_joints(recording, built)
-    elif robot and built.scene.robot.sha256 != header.model_sha256:
+    elif models and built.scene.robot.sha256 != header.model_sha256:
         raise InputError(
-            f"the model has changed: {recording.path} was made with {header.robot} of SHA-256 "
-            f"{header.model_sha256[:12]}, and {robot} has {built.scene.robot.sha256[:12]}"
+            f"the model has changed: {recording.path} was made with one of SHA-256 "
+            f"{header.model_sha256[:12]}, and {models} has {built.scene.robot.sha256[:12]}"
         )
     return built
+
+
+def _trusted(recording: Recording, model: str | None, flag: str) -> str | None:
+    """Where a model that the recording names is now, if opening it runs no code."""
+    if not model:
+        return None
+    beside = recording.path.parent / Path(model).name
+    model = str(beside) if beside.is_file() and not Path(model).is_file() else model
+    if Path(model).name != model and not Path(model).is_file():
+        raise InputError(f"{recording.path} needs the model {model}; give it with {flag}")
+    if runs_code(locate_scene(model) if flag == "--scene" else model):
+        raise InputError(
+            f"{recording.path} was made with {model}, and xacro files can run code; "
+            f"if you trust it, name it with {flag}"
+        )
+    return model
 
 
 def _check_joints(recording: Recording, env: Env) -> None:

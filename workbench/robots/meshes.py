@@ -1,14 +1,13 @@
 """Mesh files, and the convex shapes that the engine collides."""
 
 import hashlib
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.engine import msd, mx
+from motrix_workbench.engine import msd
 from motrix_workbench.errors import ModelError
 from motrix_workbench.robots.document import MAX_MESH_BYTES
 
@@ -78,18 +77,6 @@ def hull(vertices: Array) -> Triangles:
     normals = np.cross(*np.diff(corners[faces], axis=1).swapaxes(0, 1))
     inwards = np.einsum("fi,fi->f", normals, convex.equations[:, :3]) < 0
     return corners, np.where(inwards[:, None], faces[:, ::-1], faces)
-
-
-def convex_pieces(triangles: Triangles) -> list[Triangles]:
-    """Convex shapes that together fill a mesh and leave its hollows free."""
-    import trimesh
-
-    with tempfile.TemporaryDirectory() as folder:
-        whole, pieces = Path(folder, "whole.obj"), Path(folder, "pieces.obj")
-        trimesh.Trimesh(*triangles).export(whole)
-        mx.coacd.decompose(str(whole), threshold=0.02, output=str(pieces))
-        scene = trimesh.load_scene(pieces, split_objects=True, group_material=False)
-    return [hull(piece.vertices) for piece in scene.geometry.values()]
 
 
 def as_asset(triangles: Triangles) -> msd.MeshAsset:

@@ -11,6 +11,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import msd
 from motrix_workbench.robots import extensions, frames, meshes
 from motrix_workbench.robots.mjcf import Compiled
+from motrix_workbench.robots.repairs import Repairs
 from motrix_workbench.robots.softness import soft_contact
 from motrix_workbench.robots.urdf_shapes import OWN_COLOURS
 from motrix_workbench.robots.visual import LAST_VISIBLE_GROUP, Visual
@@ -24,9 +25,12 @@ _UNPAINTED = (0.5, 0.5, 0.5, 1.0)
 class Shapes:
     """Adds the geoms that collide to a world's links, and keeps the `visuals` of all."""
 
-    def __init__(self, compiled: Compiled, world: msd.World, holders: list[Any]) -> None:
+    def __init__(
+        self, compiled: Compiled, world: msd.World, holders: list[Any], repairs: Repairs
+    ) -> None:
         """`holders` has the world's hierarchy, and then each link, by body id."""
         self.compiled, self.model, self.world = compiled, compiled.model, world
+        self.repairs = repairs
         self.visuals: list[Visual] = []
         self._pieces, self._texturing = cache(self._convex), cache(self._pixels)
         self._meshes: dict[str, msd.MeshAsset] = {}
@@ -172,7 +176,13 @@ class Shapes:
     def _convex(self, mesh: int, hollow: bool) -> list[meshes.Triangles]:
         vertices, faces = self._triangles(mesh)
         if hollow:
-            return meshes.convex_pieces((vertices, faces))
+            from motrix_workbench.robots import hollows  # which imports trimesh
+
+            exact = hollows.exact_pieces(vertices, faces)
+            pieces = exact or hollows.approximate_pieces(vertices, faces)
+            what = f"Split meshes into convex pieces, {'exactly' if exact else 'roughly'}"
+            self.repairs.add(what, f"{self.model.mesh(mesh).name} into {len(pieces)}")
+            return pieces
         if self.model.mesh_graphadr[mesh] < 0:
             return [meshes.hull(vertices)]
         # The graph holds two counts, three tables of vertices and edges, and then the hull's faces.

@@ -46,7 +46,7 @@ def translate(bundle: Bundle, repairs: Repairs) -> Part:
         setattr(options, f"disable_{switch}", _disabled(model, flag))
     world.actuators = file_actuators(model, repairs)
     holders = _add_links(model, world)
-    shapes = Shapes(compiled, world, holders)
+    shapes = Shapes(compiled, world, holders, repairs)
     _add_tendons(model, world)
     _add_equalities(model, world, holders)
     _add_contact_rules(model, world)

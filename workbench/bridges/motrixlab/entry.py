@@ -19,7 +19,8 @@ def build_env(
         return build(ours, num_envs, controller, action, **options)
     from motrix_workbench.bridges.motrixlab.opening import open_env  # needs the extra
 
-    if description.robot or action != "twist":
+    model = (description.robot, description.xacro, description.mount, description.scene)
+    if any(model) or description.fingers or action != "twist":
         raise InputError(f"{name} has its own robot and its own action")
     env = open_env(name, num_envs, controller, description.seed, description.ee, **options)
     env.description = description

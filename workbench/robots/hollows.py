@@ -29,7 +29,7 @@ def exact_pieces(vertices: Array, faces: Array) -> list[Triangles]:
         return [piece for pieces in each for piece in pieces] if all(each) else []
     whole = vertices[faces].astype(float)
     box = trimesh.bounds.corners([vertices.min(0) - 0.01, vertices.max(0) + 0.01])
-    pending, pieces = [(box, whole)], []
+    pending, pieces = [(box, whole)], list[Triangles]()
     for _ in range(2 * _MOST_CUTS):
         if not pending:
             return pieces

@@ -12,6 +12,7 @@ from mcap.writer import Writer
 from support import EXAMPLES, ROOT, Bench, command_line, our_arm
 
 from motrix_workbench.deciders import make_decider
+from motrix_workbench.description import EnvDescription
 from motrix_workbench.envs import make
 from motrix_workbench.errors import InputError
 from motrix_workbench.loop import commands as c
@@ -251,4 +252,4 @@ def test_a_xacro_file_is_expanded_only_if_the_user_names_it(bench, tmp_path):
     run.session.close()
     with pytest.raises(InputError, match="name it with --robot"):
         verified(tmp_path / "r.mcap")
-    assert verified(tmp_path / "r.mcap", robot=str(path)).steps == 10
+    assert verified(tmp_path / "r.mcap", named=EnvDescription(robot=str(path))).steps == 10

@@ -1,12 +1,16 @@
 """MuJoCo's compiler reads the document. What it refuses and can be done without is left out."""
 
 import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import mujoco
 from lxml import etree
 
+from motrix_workbench.engine import log
 from motrix_workbench.errors import ModelError
 from motrix_workbench.robots.bundle import Bundle
 from motrix_workbench.robots.document import Element, check_size, remove
@@ -30,6 +34,19 @@ class Compiled:
     textures: dict[int, Path]  # by id
 
 
+@contextmanager
+def _warnings_logged() -> Iterator[None]:
+    """MuJoCo would print them, and write them to a file in the working folder."""
+    before = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(log.debug)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        mujoco.set_mju_user_warning(before)
+
+
+@_warnings_logged()
 def read_spec(bundle: Bundle, repairs: Repairs) -> mujoco.MjSpec:
     """Every link and joint in it has a name, and a link without mass does not stop a compile."""
     files = mujoco.MjVfs()
@@ -47,6 +64,7 @@ def read_spec(bundle: Bundle, repairs: Repairs) -> mujoco.MjSpec:
     return spec
 
 
+@_warnings_logged()
 def compile_spec(spec: mujoco.MjSpec, bundle: Bundle, repairs: Repairs) -> Compiled:
     """This edits the spec."""
     meshes = MeshAssets(spec, bundle.sought, repairs)

@@ -120,6 +120,7 @@ def test_a_switch_keeps_the_settings_and_the_recording_goes_on(linked):
     link = linked(record=Path("demos.mcap"), tool_offset=(0, 0, 0.01))
     for command in (c.Set("ik.gain", 7.0), c.SetController("osc"), c.SetDecider("hold")):
         link.send(command)
+    link.send(c.SavePose("up", "0.4 0 0.5"))
     link.send(c.Watch("page", frozenset({"jacobian"})))
     until(lambda: link.frame.views.jacobian and "copy.xml" in link.offers.robots)
     old, left_at = psutil.Process(link.current.process.pid), link.frame.time
@@ -135,6 +136,7 @@ def test_a_switch_keeps_the_settings_and_the_recording_goes_on(linked):
     next_run(link, lambda: link.send(c.Open(robot=OUR_ARM)))
     until(lambda: link.frame.recording == "demos.3.mcap")
     assert link.layout.env == "lift" and link.settings["tool.offset.z"] == 0.01
+    assert link.frame.poses == {"up": "0.4 0 0.5"}
 
 
 def test_a_tab_opens_no_code_that_was_not_named(linked, tmp_path_factory):

@@ -18,6 +18,7 @@ class Handover:
         self._changed: dict[tuple[str, str | None], Value] = {}  # by `_key`
         self._watches: dict[str, c.Watch] = {}
         self._cameras: dict[str, c.AddCamera] = {}
+        self._poses: dict[str | None, dict[str, str]] = {}  # by robot
 
     def notice(self, command: c.Command) -> None:
         if isinstance(command, c.Watch):
@@ -51,9 +52,9 @@ class Handover:
             new.send(c.SetController(controller))
         if decider not in (*layout.unavailable, new.latest.frame.decider):
             new.send(c.SetDecider(decider))
-        if new.run.robot == old.run.robot:
-            for name, place in frame.poses.items():
-                new.send(c.SavePose(name, place))
+        self._poses[old.run.robot] = frame.poses
+        for name, place in self._poses.get(new.run.robot, {}).items():
+            new.send(c.SavePose(name, place))
         if frame.recording:  # a file holds one robot and one task
             new.send(_sequel(Path(frame.recording)))
 

@@ -214,3 +214,28 @@ def test_a_broken_decider_is_named_and_not_the_hold_that_stands_in(bench, tmp_pa
     )
     reason = bench(decider=[f"{path}:Mine"]).run(0.5).reason
     assert reason.severity == "bad" and "Mine" in reason.text and "ZeroDivision" in reason.text
+
+
+@pytest.mark.parametrize("controller", ["ik", "osc", "joint", "native"])
+def test_a_motor_that_is_too_weak_is_named_even_once_the_arm_lies_on_the_table(bench, controller):
+    run = bench(env="sandbox", controller=[controller])
+    run.send(c.Set("plant.force_limit.joint2", 10.0))
+    for seconds in (0.4, 1.5):
+        reason = run.run(seconds).reason
+        assert (reason.cause, reason.joint) == ("too_weak", 1)
+        assert reason.text.startswith("Too weak: joint2 needs") and "has 10 N m" in reason.text
+
+
+@pytest.mark.parametrize("controller", ["ik", "osc", "joint", "native"])
+def test_friction_that_stops_the_arm_short_is_named(bench, controller):
+    run = bench(env="sandbox", controller=[controller])
+    run.send(c.Set("plant.friction.joint1", 40.0))
+    jog(run, "a", 0.6)
+    reason = run.run(0.6).reason
+    assert (reason.cause, reason.joint) == ("friction", 0) and "joint1 sticks with 40" in reason.text
+
+
+def test_friction_that_the_model_knows_of_is_not_blamed(bench, controller, tmp_path):
+    robot = our_arm(tmp_path, ('<joint damping="0.5"', '<joint frictionloss="4" damping="0.5"'))
+    run = bench(env="sandbox", controller=[controller], **robot)
+    assert jog(run, "a", 0.6).cause == "none" and run.run(0.6).reason.cause == "no_input"

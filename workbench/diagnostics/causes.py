@@ -17,6 +17,7 @@ from motrix_workbench.diagnostics.jacobian import joint_lines
 _CONTACT_FORCE = 2.0  # N
 _ON_THE_STOP = 2e-3  # rad or m; the laws stop a joint well before that
 _FAR = 0.02  # m from the target
+_SHORT = 1e-3  # m from the target, at rest
 _SWINGS = 5  # a well-damped arm turns fewer times
 
 
@@ -41,6 +42,39 @@ def oscillation(seen: Evidence) -> Finding:
         return Words(f"Oscillation: the tool swings about its target; {advice}")
 
     return seen.swings >= _SWINGS, words
+
+
+def too_weak(seen: Evidence) -> Finding:
+    """It sinks until it lies on something or on a limit, so this comes before those."""
+    arm = seen.arm
+    load = arm.truth.bias * np.sign(arm["joint_torque"])
+    weak = seen.saturated & (load > 0.95 * seen.force_limit)
+
+    def words(env: int) -> Words:
+        joint = int(weak[env].argmax())
+        needed, given = (_effort(seen, joint, x[env, joint]) for x in (load, seen.force_limit))
+        text = f"Too weak: {arm.spec.joints[joint]} needs {needed} to hold, and has {given}"
+        return _at_joint(seen, env, joint, text)
+
+    return weak.any(axis=1), words
+
+
+def friction(seen: Evidence) -> Finding:
+    """A joint is driven towards its command, but with less than it takes to move it."""
+    arm, short = seen.arm, size(seen.lead[:, :3])
+    dry = np.broadcast_to(seen.env.sim.physics.friction[..., arm.chain.rows], seen.stalled.shape)
+    way = np.sign(arm["joint_command"] - arm.state.joint_pos)
+    drive = (arm["joint_torque"] - arm.truth.bias) * way
+    held = seen.stalled & (drive > 0) & (drive < 1.1 * dry)
+
+    def words(env: int) -> Words:
+        joint = int((held[env] * drive[env]).argmax())
+        name, needed = arm.spec.joints[joint], _effort(seen, joint, dry[env, joint])
+        text = f"Friction: {name} sticks with {needed}, and the tool is {1000 * short[env]:.0f} mm short"
+        return _at_joint(seen, env, joint, text)
+
+    free = size(seen.forces.sum(axis=1)) < _CONTACT_FORCE
+    return held.any(axis=1) & free & (short > _SHORT), words
 
 
 def contact(seen: Evidence) -> Finding:
@@ -117,12 +151,12 @@ def torque_limit(seen: Evidence) -> Finding:
     arm, (binds, joints) = seen.arm, seen.at(Limit.TORQUE)
 
     def words(env: int) -> Words:
-        joint = joints[env]
-        value = f"{arm.limits.torque[joint]:.3g} {'N m' if arm.spec.hinge[joint] else 'N'}"
+        joint = seen.saturated[env].argmax() if seen.saturated[env].any() else joints[env]
+        value = _effort(seen, joint, seen.force_limit[env, joint])
         text = f"Torque limit: {arm.spec.joints[joint]} is saturated at {value}"
         return _at_joint(seen, env, joint, text)
 
-    return seen.stuck & binds, words
+    return seen.stuck & (binds | seen.saturated.any(axis=1)), words
 
 
 def speed_limit(seen: Evidence) -> Finding:
@@ -149,14 +183,20 @@ def off_target(seen: Evidence) -> Finding:
 # Where several hold, the first is named: a cause comes before those that may be its symptoms.
 CAUSES: list[Callable[[Evidence], Finding]] = [
     oscillation,
+    too_weak,
     contact,
     joint_limit,
     out_of_reach,
     singularity,
+    friction,
     torque_limit,
     speed_limit,
     off_target,
 ]
+
+
+def _effort(seen: Evidence, joint: int, value: float) -> str:
+    return f"{value:.3g} {'N m' if seen.arm.spec.hinge[joint] else 'N'}"
 
 
 def _at_joint(seen: Evidence, env: int, joint: int, text: str) -> Words:

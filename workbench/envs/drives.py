@@ -8,6 +8,7 @@ import numpy as np
 
 from motrix_workbench.controllers import JointCommand, Limit
 from motrix_workbench.controllers.arrays import Array, matvec
+from motrix_workbench.controllers.command import friction_torque
 from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.sim.simulation import Worlds
 
@@ -101,7 +102,7 @@ class Servos:
         `bandwidth`, in 1/s, corrects the speed. `load` is a torque that the model lacks.
         """
         arm, state = self._arm, self._arm.state
-        torque = state.bias + arm.limits.friction * velocity + load
+        torque = state.bias + friction_torque(arm.limits, velocity) + load
         torque += bandwidth * matvec(state.inertia, velocity - state.joint_vel)
         halfway = arm.truth.joint_pos + velocity * (arm.ctrl_dt / 2)
         return self._actuation.ctrl(torque, halfway, velocity)

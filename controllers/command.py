@@ -63,7 +63,7 @@ class JointCommand:
     velocity: Array  # (batch, n)
     damping: Array  # (batch, n, n)
     feedforward: Array  # (batch, n)
-    limit: Array  # (n,)
+    limit: Array  # (n,), or (batch, n)
     status: Status
 
     def torque(self, joint_vel: Array) -> Array:
@@ -71,19 +71,19 @@ class JointCommand:
         feedback = matvec(self.damping, error)
         torque = np.add(self.feedforward, feedback, order="C")
         if len(over := (np.abs(torque) > self.limit).ravel().nonzero()[0]):
-            envs = over // len(self.limit)
+            envs = over // torque.shape[1]
             feedforward = np.broadcast_to(self.feedforward, torque.shape)[envs]
             torque[envs] = self._within_limits(envs, feedforward, feedback[envs])
         return torque
 
     def of(self, envs: slice) -> "JointCommand":
         """For those envs. What it reports goes into this command's status."""
-        status, shape = self.status, (len(self.status.limit), len(self.limit))
+        status, shape = self.status, (len(self.status.limit), self.limit.shape[-1])
         return JointCommand(
             velocity=np.broadcast_to(self.velocity, shape)[envs],
             damping=np.broadcast_to(self.damping, (*shape, shape[1]))[envs],
             feedforward=np.broadcast_to(self.feedforward, shape)[envs],
-            limit=self.limit,
+            limit=self._limit_of(envs),
             status=Status(
                 status.limit[envs], status.joint[envs], status.damping[envs], status.brake[envs]
             ),
@@ -91,12 +91,16 @@ class JointCommand:
 
     def _within_limits(self, envs: Array, feedforward: Array, feedback: Array) -> Array:
         """Clipping one joint would bend the path, so all the feedback shrinks together."""
-        room = self.limit - feedforward * np.sign(feedback)
+        limit = self._limit_of(envs)
+        room = limit - feedforward * np.sign(feedback)
         share = np.where(room > 0, room / (np.abs(feedback) + 1e-9), 1)
         joint = share.argmin(axis=1)
         self.status.report(envs, Limit.TORQUE, joint)
         scale = np.minimum(share[np.arange(len(envs)), joint, None], 1)
-        return (feedforward + scale * feedback).clip(-self.limit, self.limit)
+        return (feedforward + scale * feedback).clip(-limit, limit)
+
+    def _limit_of(self, envs: Array | slice) -> Array:
+        return self.limit if self.limit.ndim == 1 else self.limit[envs]
 
 
 def friction_torque(limits: ArmLimits, velocity: Array) -> Array:

@@ -123,9 +123,9 @@ def test_native_with_a_changed_plant_is_mujoco_with_the_same_change(setting, val
     controls = env.scene.home_pos - waves
     ours = np.array([env.step([row]).obs.privileged["joint_pos"][0] for row in controls])
     theirs = in_mujoco(edit)
-    assert np.abs(ours - theirs).max() < (5e-3 if setting == "force_limit" else 1e-3)
+    assert np.abs(ours - theirs).max() < 1e-3
     if setting:
-        assert np.abs(theirs - in_mujoco(lambda model: None)).max() > 6e-3
+        assert np.abs(theirs - in_mujoco(lambda model: None)).max() > 5e-3
 
 
 def test_a_stronger_motor_holds_what_the_files_cannot(tmp_path, controller):

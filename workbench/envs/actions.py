@@ -151,6 +151,8 @@ class CommandTerm(ActionTerm):
     def hold(self, command: JointCommand) -> None:
         """Have the joints follow that command for this control step."""
         arm = self.arm
+        if arm.sim.relimited:  # a drive knows its own limit, whatever the model says
+            command = replace(command, limit=arm.sim.physics.force_limit[..., arm.chain.rows])
         arm.command, arm.status = command, command.status
         arm["joint_command"] = arm.state.joint_pos + command.velocity / self.joint_gain
         self.drive = self._servos.drive(command) if arm.by_servos else TorqueDrive(arm, command)

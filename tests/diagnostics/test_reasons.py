@@ -82,13 +82,20 @@ def test_speed_limit(bench, controller, tmp_path):
     np.testing.assert_allclose(reason.point, elbow, atol=1e-3)
 
 
-def test_torque_limit(bench, controller, tmp_path):
+def test_a_payload_that_is_too_heavy(bench, controller, tmp_path):
     run = bench(
         controller=[controller], **our_arm(tmp_path, ('forcerange="-70 70"', 'forcerange="-22 22"'))
     )
     run.send(c.Set("faults.payload", 4.5))
     reason = jog(run, "q", 0.4)
-    assert reason.cause == "torque_limit" and "joint4" in reason.text
+    assert reason.cause == "too_weak" and "joint4" in reason.text
+
+
+def test_torque_limit(bench, controller):
+    run = bench(controller=[controller])
+    run.send(c.Set("plant.damping.joint1", 100.0), c.Set("plant.force_limit.joint1", 2.0))
+    reason = jog(run, "a", 0.8)
+    assert reason.cause == "torque_limit" and "joint1 is saturated at 2 N m" in reason.text
 
 
 def test_divergence_pauses_and_reset_recovers(bench):
@@ -229,10 +236,10 @@ def test_a_motor_that_is_too_weak_is_named_even_once_the_arm_lies_on_the_table(b
 @pytest.mark.parametrize("controller", ["ik", "osc", "joint", "native"])
 def test_friction_that_stops_the_arm_short_is_named(bench, controller):
     run = bench(env="sandbox", controller=[controller])
-    run.send(c.Set("plant.friction.joint1", 40.0))
-    jog(run, "a", 0.6)
-    reason = run.run(0.6).reason
-    assert (reason.cause, reason.joint) == ("friction", 0) and "joint1 sticks with 40" in reason.text
+    run.send(c.Set("plant.friction.joint2", 30.0), c.Set("plant.force_limit.joint2", 24.0))
+    reason = jog(run, "s", 0.8)
+    assert (reason.cause, reason.joint) == ("friction", 1)
+    assert "joint2 sticks with 30 N m" in reason.text
 
 
 def test_friction_that_the_model_knows_of_is_not_blamed(bench, controller, tmp_path):

@@ -1,4 +1,4 @@
-"""The file's own servos under ik and joint, its actuators under native, and the plant's settings."""
+"""The file's servos under ik and joint, its actuators under native, and the plant's settings."""
 
 import mujoco
 import numpy as np
@@ -129,7 +129,9 @@ def test_native_with_a_changed_plant_is_mujoco_with_the_same_change(setting, val
 
 
 def test_a_stronger_motor_holds_what_the_files_cannot(tmp_path, controller):
-    robot = our_arm(tmp_path, ('"-2.1 2.1" forcerange="-100 100"', '"-2.1 2.1" forcerange="-12 12"'))
+    robot = our_arm(
+        tmp_path, ('"-2.1 2.1" forcerange="-100 100"', '"-2.1 2.1" forcerange="-12 12"')
+    )
     weak = drive(make("sandbox", controller=controller, **robot), seconds=0.4)
     assert weak["joint_torque"][-1, 1] == pytest.approx(-12)
     assert weak["ee_pos"][0, 2] - weak["ee_pos"][-1, 2] > 0.02

@@ -70,7 +70,8 @@ def friction(seen: Evidence) -> Finding:
     def words(env: int) -> Words:
         joint = int((held[env] * drive[env]).argmax())
         name, needed = arm.spec.joints[joint], _effort(seen, joint, dry[env, joint])
-        text = f"Friction: {name} sticks with {needed}, and the tool is {1000 * short[env]:.0f} mm short"
+        gap = f"{1000 * short[env]:.0f} mm"
+        text = f"Friction: {name} sticks with {needed}, and the tool is {gap} short"
         return _at_joint(seen, env, joint, text)
 
     free = size(seen.forces.sum(axis=1)) < _CONTACT_FORCE
@@ -182,8 +183,8 @@ def off_target(seen: Evidence) -> Finding:
 
 # Where several hold, the first is named: a cause comes before those that may be its symptoms.
 CAUSES: list[Callable[[Evidence], Finding]] = [
-    oscillation,
     too_weak,
+    oscillation,
     contact,
     joint_limit,
     out_of_reach,

@@ -72,7 +72,7 @@ class Simulation(Worlds):
         self.physics, self.payload = physics or joints.nominal, payload
         self._off = joints.own(joints.names) if off is None else off
         self.laws = joints.laws(self.physics, self._off)
-        self._relimited = bool((self.physics.force_limit != joints.nominal.force_limit).any())
+        self.relimited = bool((self.physics.force_limit != joints.nominal.force_limit).any())
         self.ctrl[:, joints.dampers] = 0
         self.data.reset(self._model, self.dof_pos, self.dof_vel)  # which drops earlier changes
         joints.write(self.data, self.physics, self.laws)
@@ -101,7 +101,7 @@ class Simulation(Worlds):
     def step(self, block: Worlds | None = None) -> None:
         """Advance all worlds, or one of `blocks`, by `sim_dt`."""
         worlds = block or self
-        if self._relimited:
+        if self.relimited:
             self._keep_force_limits(worlds)
         try:
             worlds.data.actuator_ctrls = worlds.ctrl
@@ -211,12 +211,20 @@ class Simulation(Worlds):
 
     def _keep_force_limits(self, worlds: Worlds) -> None:
         """The engine knows only the file's limits, so each joint's damper adds the difference."""
-        joints = self.scene.joints
-        forces = self._forces(worlds.ctrl, worlds.dof_pos, worlds.dof_vel, worlds.envs)
-        limits = self.laws.force_range
-        wanted = forces.clip(*(limits if limits.ndim == 2 else limits[:, worlds.envs]))
-        torque = (wanted - forces.clip(*joints.actuators.force_range)) @ self.laws.moments.T
-        worlds.ctrl[:, joints.dampers] = torque @ self.laws.moments[:, joints.dampers]
+        joints, laws, envs, dof_vel = self.scene.joints, self.laws, worlds.envs, worlds.dof_vel
+        forces = self._forces(worlds.ctrl, worlds.dof_pos, dof_vel, envs)
+        limits, damping = laws.force_range, laws.damping
+        if damping.ndim == 2:
+            limits, damping = limits[:, envs], damping[envs]
+        wanted = forces.clip(*limits)
+        # The engine damps implicitly. In a servo that is at its limit, that would act as inertia.
+        lost = damping * (wanted != forces)
+        for index in joints.drivers[joints.nominal.servo_stiffness > 0]:
+            kept = engine_array((damping - lost)[:, index])
+            self._model.actuators[index].set_damping_override(worlds.data, kept)
+        given = (forces + lost * (dof_vel @ laws.moments)).clip(*joints.actuators.force_range)
+        torque = (wanted - given) @ laws.moments.T
+        worlds.ctrl[:, joints.dampers] = torque @ laws.moments[:, joints.dampers]
 
     def _add_payload(self, chain: Chain) -> None:
         link, point = self._model.links[chain.tool_link], chain.arm.tool_offset[:3]

@@ -93,9 +93,9 @@ def test_a_payload_that_is_too_heavy(bench, controller, tmp_path):
 
 def test_torque_limit(bench, controller):
     run = bench(controller=[controller])
-    run.send(c.Set("plant.damping.joint1", 100.0), c.Set("plant.force_limit.joint1", 2.0))
-    reason = jog(run, "a", 0.8)
-    assert reason.cause == "torque_limit" and "joint1 is saturated at 2 N m" in reason.text
+    run.send(c.Set("plant.damping.joint2", 100.0), c.Set("plant.force_limit.joint2", 25.0))
+    reason = jog(run, "s", 0.8)
+    assert reason.cause == "torque_limit" and "joint2 is saturated at 25 N m" in reason.text
 
 
 def test_divergence_pauses_and_reset_recovers(bench):

@@ -269,7 +269,7 @@ class Controls:
                     key: counts for key, counts in self._drags.items() if key[0] != source
                 }
             case c.MoveJoint():
-                if self._env.action_space.kind != "joint":
+                if not self._env.in_joint_space:
                     self.set_controller("joint")
                 if self._deciders.name != "teleop":
                     self._deciders.select("teleop")

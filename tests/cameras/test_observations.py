@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -8,7 +9,10 @@ from cameras.oracle import ray_depth, twin
 from gymnasium.utils.env_checker import check_env
 
 import motrix_workbench.gym  # noqa: F401
+from motrix_workbench import assets, presets
+from motrix_workbench.description import RunDescription
 from motrix_workbench.envs import Camera, make
+from motrix_workbench.envs.factory import build
 from motrix_workbench.errors import InputError
 
 BOTH = ["front", "wrist"]
@@ -63,6 +67,41 @@ def test_a_camera_of_ones_own_and_mistaken_names():
         obs.images["front"]
     with pytest.raises(InputError, match="choose from: front, wrist"):
         make("lift", cameras=["hand"])
+
+
+def test_a_files_own_cameras_are_there_and_replace_ours(tmp_path):
+    own = '<camera name="wrist" pos="0 0 0.2" euler="3.14159265 0 0" fovy="60"/><site name="tool"'
+    (file := tmp_path / "arm.xml").write_text(
+        assets.ROBOT.read_text().replace('<site name="tool"', own)
+    )
+    env = make("sandbox", robot=file, cameras=["wrist"], image_size=(20, 20))
+    obs = env.state.obs
+    assert env.cameras.intrinsics("wrist")[1, 1] == pytest.approx(10 / np.tan(np.radians(30)))
+    height = twin(env)[1].camera("wrist").xpos[2]
+    np.testing.assert_allclose(obs.depth["wrist"], height, atol=1e-3)  # it looks straight down
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("cameras = 3", "Expected `object`"),
+        ("[cameras.a]\nfovy = 0.5", "missing required field `pose`"),
+        ("[cameras.a]\npose = [0, 0, 1, 1, 0, 0, 0]\nfov = 0.5", "unknown key 'fov'"),
+        ("[cameras.a]\npose = [0, 0, 1, 1, 0, 0, 0]\nfovy = 45", "fovy is in rad"),
+    ],
+)
+def test_a_slip_in_a_presets_camera_is_named(tmp_path, text, words):
+    (file := tmp_path / "preset.toml").write_text(text)
+    with pytest.raises(InputError, match=f"preset.toml: in cameras: .*{words}"):
+        presets.load(file)
+
+
+def test_another_robot_keeps_only_the_cameras_that_it_can_have():
+    fixed = Camera.looking("top", (0, 0, 1), (0, 0, 0))
+    carried = replace(fixed, name="palm", link="gripper")
+    names = ["front", "top", "palm", "overhead"]
+    run = RunDescription(robot="a.xml", cameras=names, added_cameras=[fixed, carried])
+    assert build(run.with_robot(None)).cameras.names == ("front", "top")
 
 
 def test_nothing_is_rendered_unless_it_is_read():

@@ -157,7 +157,7 @@ def torque_limit(seen: Evidence) -> Finding:
         text = f"Torque limit: {arm.spec.joints[joint]} is saturated at {value}"
         return _at_joint(seen, env, joint, text)
 
-    return seen.stuck & (binds | seen.saturated.any(axis=1)), words
+    return (seen.stuck & binds) | seen.saturated.any(axis=1), words
 
 
 def speed_limit(seen: Evidence) -> Finding:

@@ -177,7 +177,7 @@ def test_saved_files_reload_and_a_broken_one_leaves_the_run(linked):
     next_run(link, lambda: Path("helper.py").write_text("NAME = 'mended'"))
 
     renamed = assets.ROBOT.read_text().replace('"joint1"', '"waist"')
-    next_run(link, lambda: Path("arm.xml").write_text(renamed))
+    next_run(link, lambda: Path("part.xml").write_text(renamed))
     assert link.layout.arms[0].joints[0] == "waist"
 
 

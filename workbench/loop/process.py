@@ -140,7 +140,7 @@ def _built(session: "Session", run: RunDescription) -> Built:
     from motrix_workbench.envs.tasks import TASKS  # the panels' process imports no engine
 
     robot = session.env.scene.robot
-    files = [robot.path, *getattr(robot, "files", ()), *plugins.files_behind(str(run.env))]
+    files = [robot.path, *robot.files, *plugins.files_behind(str(run.env))]
     return Built(tuple(TASKS), () if run.replay else tuple(map(str, files)))
 
 

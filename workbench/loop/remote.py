@@ -2,7 +2,6 @@
 
 import multiprocessing
 import queue
-import signal
 import tempfile
 import threading
 from collections.abc import Callable
@@ -173,7 +172,7 @@ class Remote:
             return f"the simulation's process exited with code {code}; {log_path()} may say why"
         crash = self._traces.read_text().partition("Fatal Python error")[2]
         how = f"crashed at {place_in_trace(crash)}" if place_in_trace(crash) else "was killed"
-        return f"the simulation's process {how} ({signal.strsignal(-code)})"
+        return f"the simulation's process {how} (signal {-code})"
 
     def _last_events(self) -> tuple[Event, ...]:
         from motrix_workbench.recording.seal import seal

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from motrix_workbench.diagnostics.views import Severity
-from motrix_workbench.loop.frames import ArmFrame, Frame
+from motrix_workbench.loop.frames import ArmFrame, Frame, Layout
 from motrix_workbench.loop.link import Link
 from motrix_workbench.loop.remote import Latest
+from motrix_workbench.recording.attempts import tally
 
 _FATAL = ("stuck", "ended")
+_VERDICTS: dict[str, Severity] = {"success": "good", "no success": "warn", "discarded": "bad"}
 _HOLDING = 1.0  # N
 
 
@@ -22,9 +24,33 @@ class Words:
     driver: str
     drive: str  # what the controller moves the joints by
     past: str  # which past is shown
+    demos: str  # the recording's finished attempts, counted by verdict
     jogged: str  # the arm and the axes that the keys and the pad drive
     grippers: str
     restart: str  # an offer, once the loop cannot go on
+
+
+@dataclass(frozen=True)
+class AttemptRow:
+    number: int
+    label: str
+    verdict: str
+    severity: Severity
+    finished: bool
+
+
+def attempt_rows(layout: Layout, frame: Frame) -> list[AttemptRow]:
+    """Newest first."""
+    rows = []
+    for attempt in reversed(frame.attempts):
+        label = f"{attempt.number}. Episode {attempt.episode}"
+        if attempt is frame.attempts[-1]:
+            rows.append(AttemptRow(attempt.number, label, "under way", "calm", finished=False))
+        else:
+            label += f", {attempt.steps * layout.ctrl_dt:.1f} s"
+            severity = _VERDICTS.get(attempt.verdict, "calm")
+            rows.append(AttemptRow(attempt.number, label, attempt.verdict, severity, finished=True))
+    return rows
 
 
 def words(link: Link, latest: Latest) -> Words:
@@ -39,6 +65,7 @@ def words(link: Link, latest: Latest) -> Words:
         driver=_driver(frame),
         drive=f"by {frame.drive}",
         past=_past(link, frame),
+        demos=_demos(frame),
         jogged=_jogged(latest),
         grippers=_grippers(latest),
         restart="Restart with the same settings" if frame.reason.cause in _FATAL else "",
@@ -48,9 +75,17 @@ def words(link: Link, latest: Latest) -> Words:
 def _past(link: Link, frame: Frame) -> str:
     if frame.mode == "replaying" and (file := link.current.run.replay):
         return f"Replay of {file.name}"
+    if frame.mode == "reviewing":
+        return f"Review of episode {frame.episode}"
     if frame.scrubbing:
         return f"Looking back {frame.timeline[1] - frame.time:.2f} s"
     return ""
+
+
+def _demos(frame: Frame) -> str:
+    if not frame.attempts:
+        return ""
+    return tally(frame.attempts[:-1]) or "no attempt finished yet"
 
 
 def jogged_arm(latest: Latest) -> int:

@@ -66,6 +66,7 @@ class TerminalApp(App[None]):
             tabs.SettingsTab(board, self._type_value),
             tabs.LogTab(board),
             tabs.SceneTab(board),
+            tabs.DemosTab(board),
         ]
         self._help = tabs.HelpTab(board, self._help_sections)
         self._tabs = {tab.title: tab for tab in (*self._numbered, self._help)}
@@ -194,7 +195,8 @@ class TerminalApp(App[None]):
         if board.frame.scrubbing:
             first = actions(go_on="go on from here", present="back to now") | {"[ ]": "scrub"}
         else:
-            first = self._tabs[board.tab].hints | {"".join(board.layout.jog_keys)[:6]: "jog"}
+            first = actions(success="success", discard="discard") | self._tabs[board.tab].hints
+            first["".join(board.layout.jog_keys)[:6]] = "jog"
         return {
             **first,
             **actions(pause="resume" if board.frame.paused else "pause", decider="decider"),

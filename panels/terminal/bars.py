@@ -163,13 +163,14 @@ class TimelineBar(Pane):
         board, frame = self.board, self.board.frame
         start, end = frame.timeline
         right = [Span(f" {'now':8}", look.MUTED)]
-        if frame.mode == "replaying":
+        if frame.mode in ("replaying", "reviewing"):
             right = [Span(f" {frame.time:6.2f} s  {_short(board.words.past, 36)}", look.WARN)]
         elif frame.scrubbing:
             right = [Span(f" {frame.time - end:z6.2f} s", look.WARN)]
         if frame.recording:
             name = _short(frame.recording)
-            right += [_GAP, Span(f"● rec {name}", look.BAD)]
+            kept = sum(attempt.is_demo for attempt in frame.attempts[:-1])
+            right += [_GAP, Span(f"● rec {name}", look.BAD), Span(f" {kept} kept", look.MUTED)]
         if why := board.layout.unavailable.get("timeline"):
             self._track = range(0)
             return [spread([Span(why, look.MUTED)], right, width)]

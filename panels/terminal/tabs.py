@@ -8,10 +8,12 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
+from motrix_workbench.loop.commands import Judge, Review
 from motrix_workbench.loop.frames import Plot
 from motrix_workbench.panels.terminal import jacobian
 from motrix_workbench.panels.terminal.bars import TaskLine
 from motrix_workbench.panels.terminal.board import WINDOWS, Board
+from motrix_workbench.panels.terminal.demos import AttemptList
 from motrix_workbench.panels.terminal.help import Help, Sections
 from motrix_workbench.panels.terminal.log import Log
 from motrix_workbench.panels.terminal.meters import Gamepad, Joints, Reward
@@ -154,6 +156,26 @@ class SceneTab(Tab):
         return [
             Shortcut(("up",), "Zoom in on the tool", "", lambda: self._views.zoom(1)),
             Shortcut(("down",), "Zoom out", "", lambda: self._views.zoom(-1)),
+        ]
+
+
+class DemosTab(Tab):
+    title = "Demos"
+    hints: ClassVar = {"↑↓": "choose", "enter": "review", "←": "discard", "→": "keep"}
+
+    def __init__(self, board: Board):
+        super().__init__(board)
+        self.scroller = self._list = AttemptList(board)
+
+    def compose(self) -> ComposeResult:
+        yield self._list
+
+    def shortcuts(self) -> list[Shortcut]:
+        keep, discard = partial(Judge, outcome="success"), partial(Judge, outcome="discard")
+        return [
+            Shortcut(("enter",), "Review the attempt", "", partial(self._list.ask, Review)),
+            Shortcut(("right",), "Keep it as a success", "", partial(self._list.ask, keep)),
+            Shortcut(("left",), "Discard it", "", partial(self._list.ask, discard)),
         ]
 
 

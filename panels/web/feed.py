@@ -17,7 +17,7 @@ from motrix_workbench.panels.web import messages
 from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.messages import Freeze, Isolate, Look, Search, Show
 from motrix_workbench.panels.web.viewfinder import Viewfinder
-from motrix_workbench.panels.wording import words
+from motrix_workbench.panels.wording import attempt_rows, words
 from motrix_workbench.recording.moment import Event
 
 _PERIOD = 0.05  # s between updates
@@ -111,6 +111,7 @@ class Feed:
             sections["trials"] = frame.views.trials
         if self._is_new("frame", frame):
             sections |= messages.frame_sections(frame)
+            sections["attempts"] = attempt_rows(layout, frame)
         sections["words"] = words(link, latest)
         sections["cameras"] = self._viewfinder.section(layout, frame)
         sections["scene"] = {"overlays": sorted(audience.overlays), "joint": audience.joint}

@@ -235,7 +235,7 @@ def test_help_lists_every_key_once_and_every_tab_fits_any_size(link):
         await user.sees(*(action.label for action in commands.ACTIONS.values() if action.key))
         for size in ((80, 24), (20, 6)):
             await user.pilot.resize_terminal(*size)
-            for tab in "654321":
+            for tab in "7654321":
                 await user.press(tab)
                 keys = [key for shortcut in user.app._shortcuts() for key in shortcut.keys]
                 keys += link.layout.jog_keys
@@ -363,3 +363,33 @@ def test_a_typed_place_and_a_named_pose(link):
         await arrives(user, (0.4, 0.1, 0.3))
 
     use(link, script)
+
+
+def test_attempts_are_listed_judged_and_reviewed_and_a_replay_offers_what_works(
+    tmp_path, monkeypatch
+):
+    async def recording(user):
+        await user.press("i", "7")
+        for verdict in "yu":
+            await user.press("q")
+            await user.waits(0.3)
+            await user.press(verdict)
+        await user.sees("1 success, 1 discarded", "under way", "1 kept")
+        await user.press("down", "right")
+        await user.sees("2 success")
+        await user.press("enter")
+        await user.until(lambda: link.frame.mode == "reviewing" and link.frame.episode == 2)
+
+    async def replay(user):
+        await user.press("space", "r")
+        await user.sees("Replay of", "this is a replay")
+        await user.type(":record")
+        await user.sees("Record", "go on from here first")
+        assert link.frame.mode == "replaying" and "Episode 3" in [m.text for m in link.marks]
+        assert "back to now" not in user.screen
+
+    monkeypatch.chdir(tmp_path)
+    with started(env="reach") as link:
+        use(link, recording)
+    with started(replay=next(tmp_path.glob("*.mcap"))) as link:
+        use(link, replay)

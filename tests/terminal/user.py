@@ -15,8 +15,8 @@ URL = "http://127.0.0.1:8080/?token=abc"
 
 
 @contextmanager
-def started(**options):
-    with closing(start(RunOptions(**options).describe())) as link:
+def started(replay=None, **options):
+    with closing(start(RunOptions(**options).describe(replay=replay))) as link:
         link.ready()
         yield link
 

@@ -42,7 +42,7 @@ class Tab:
         self.page.set_default_timeout(1000 * PATIENCE)
         self.page.on("pageerror", lambda error: self.errors.append(error))
         self.page.goto(f"{self._url}/?fixedDpr=0.1")  # few pixels, for software rendering
-        self.wait("window.__viserMutable?.nodeRefFromName['/gizmos/arrows_0']")
+        self.wait("window.__viserMutable?.nodeRefFromName['/robot']")
         self.wait("document.querySelector('footer')?.offsetHeight < 100")
 
     def wait(self, expression, argument=None):

@@ -265,6 +265,26 @@ def test_a_reset_in_a_drag_is_not_undone_by_letting_go(tab, link, node):
     np.testing.assert_allclose([tool(link)[:3], link.frame.goal_pos], [home, goal], atol=2e-3)
 
 
+def test_in_the_past_a_pane_shows_the_gain_in_use_and_marks_stay(tab, link):
+    run_for(link, 0.5)
+    link.send(commands.Shove())
+    until(lambda: link.marks[-1].text.startswith("Shoved"))
+    shoved, keys = link.marks[-1], tab.page.keyboard
+    link.send(commands.Scrub(shoved.time - 0.4))
+    until(lambda: link.frame.scrubbing)
+    tab.pane("Tuning")
+    box = tab.page.locator("[title*='ik.gain'] [type=number]")
+    tab.click(box)
+    keys.type("7\n")
+    keys.press("n")
+    until(lambda: link.frame.time == pytest.approx(shoved.time - 0.38))
+    tab.click(tab.page.get_by_role("button", name="hold", exact=True))
+    tab.click(tab.page.get_by_role("button", name="Back to now"))
+    until(lambda: tab.state("!state.mode.scrubbing && state.mode.decider === 'hold'"))
+    assert float(box.input_value()) == link.settings["ik.gain"] == 7
+    assert shoved.time in tab.state("state.marks.map((mark) => mark.time)")
+
+
 def test_a_gamepad_moves_the_tool_until_its_tab_closes(tab, link):
     start = target(link)
     link.send(commands.Set("loop.speed", 0.2))  # leaves a slow browser time to close

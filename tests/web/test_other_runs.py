@@ -1,6 +1,7 @@
-"""Opening another task or robot from the page, and a loop that hangs or dies."""
+"""Opening another task or robot from the page, a loop that hangs or dies, and a replay."""
 
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,3 +84,42 @@ def test_another_task_and_robot_replace_the_whole_page(used):
     paused = link.frame.paused
     tab.page.keyboard.press("Space")  # one listener, however many pages were built
     until(lambda: link.frame.paused != paused)
+
+
+def test_attempts_are_judged_and_reviewed_and_their_replay_offers_what_works(used, browser):
+    tab, link = used
+    keys = tab.page.keyboard
+    for command in (commands.Pause(False), commands.Reset(), commands.Record(True)):
+        link.send(command)
+    file = until(lambda: link.frame.recording)
+    for verdict in "yu":
+        count, height = len(link.frame.attempts), link.frame.arms[0].tool_pose[2]
+        keys.down("e")
+        until(lambda height=height: link.frame.arms[0].tool_pose[2] < height - 0.03)
+        keys.up("e")
+        keys.press(verdict)
+        until(lambda count=count: len(link.frame.attempts) > count)
+    tab.click(tab.page.locator(".steps").get_by_text("1 success, 1 discarded"))
+    tab.click(tab.page.get_by_label("Keep 2"))
+    tab.page.locator(".steps").get_by_text("2 success").wait_for()
+    link.send(commands.Set("loop.speed", 0.1))
+    tab.click(tab.page.get_by_label("Review 1"))
+    tab.page.locator(".steps").get_by_text("Review of episode").wait_for()
+    link.send(commands.Record(False))
+    until(lambda: not link.frame.writing)
+    tab.page.close()
+
+    replay = RunOptions().describe(env="", replay=Path(file))
+    with closing(start(replay)) as link, closing(Page(link, port=0)) as page:
+        link.ready()
+        link.send(commands.Pause(True))
+        tab = Tab(browser, page.url)
+        tab.ready()
+        tab.page.locator(".steps").get_by_text(f"Replay of {Path(file).name}").wait_for()
+        for name in ("Record", "Reset", "Save the last minute", "Back to now"):
+            assert tab.page.get_by_role("button", name=name, exact=True).is_disabled()
+        assert tab.page.locator(".marks i").count() == len(link.marks) >= 2
+        tab.page.keyboard.press("r")
+        tab.page.locator(".notices").get_by_text("this is a replay").wait_for()
+        assert link.frame.mode == "replaying"
+        tab.page.close()

@@ -4,7 +4,7 @@ import { cameraStrip } from "./cameras.js";
 import { actionButton, actionHint, saying } from "./controls.js";
 import { el, listen } from "./dom.js";
 import { notices } from "./log.js";
-import { act, on, send, state } from "./store.js";
+import { act, on, publish, send, state } from "./store.js";
 
 function statusLine() {
   const success = el("span.chip.good", "success");
@@ -30,10 +30,12 @@ function nextSteps() {
     actionButton("present"),
     saying("past", "span.chip"),
   );
-  const verdicts = el(".group", actionButton("success"), actionButton("discard"));
+  const demos = saying("demos", "button.chip.quiet", "Review or judge them");
+  listen(demos, { click: () => publish({ pane: "demos" }) });
+  const verdicts = el(".group", actionButton("success"), actionButton("discard"), demos);
   on("mode", ({ scrubbing, recording }) => {
     rewound.hidden = !scrubbing;
-    verdicts.hidden = !recording;
+    verdicts.hidden = !recording || scrubbing;
   });
   const restart = saying("restart", "button.primary", "In a new process; a recording goes on");
   listen(restart, { click: () => send("Restart") });

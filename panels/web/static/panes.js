@@ -8,6 +8,7 @@ import {
   overlaySwitches,
   settingsGroup,
 } from "./controls.js";
+import { demosPane } from "./demos.js";
 import { el, icon, note, section, words } from "./dom.js";
 import { drivePane } from "./drive.js";
 import { jacobianPane } from "./jacobian.js";
@@ -77,6 +78,7 @@ function settingsPane() {
 
 const PANES = {
   drive: { label: "Drive", hint: "Joint sliders, keys and gamepad", build: drivePane },
+  demos: { label: "Demos", hint: "Review or judge recorded attempts", build: demosPane },
   jacobian: {
     label: "Jacobian",
     hint: "The matrix, its ellipsoids and its check",

@@ -131,6 +131,8 @@ class TerminalApp(App[None]):
         tab = self._tabs[self.board.tab]
         if key == "escape" and tab is self._help:
             self._toggle_help()
+        elif key == "ctrl+r" and self.board.words.restart:  # a slip must not cost a sound timeline
+            self.board.link.send(Restart())
         elif shortcut := next((s for s in self._shortcuts() if key in s.keys), None):
             shortcut.run()
         elif tab.scroller:
@@ -177,7 +179,7 @@ class TerminalApp(App[None]):
             Shortcut(("?", "h", "f1"), "Help", "Every key and pad control", self._toggle_help),
             Shortcut(("@",), "Go to, or save a pose", "A place or a name", self._pick_place),
             Shortcut(("ctrl+o",), "Open a task or robot", "", self._pick_run),
-            Shortcut(("ctrl+r",), "Restart", "In a new process, with the same settings", restart),
+            Shortcut((), "Restart", "In a new process, with the same settings", restart),
             Shortcut((), "Copy the viewer's URL", "", partial(copy, board.url)),
         ]
         if board.tunnel:

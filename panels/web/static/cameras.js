@@ -65,7 +65,7 @@ function newCamera() {
     box.value = "";
     box.blur();
   };
-  return el("form.new-camera", { onsubmit }, box, button);
+  return el("form.new-camera", { title: "Keep the present view as a camera", onsubmit }, box, button);
 }
 
 export function camerasPane() {

@@ -35,7 +35,7 @@ def merged_glb(visuals: Sequence[Visual]) -> tuple[bytes, list[str]]:
                 else:
                     plain[surface.rgba].append(corners)
         except Exception as error:  # each format's reader fails in its own way
-            notices.append(f"{visual.mesh} is not drawn: {error}")
+            notices.append(f"{visual.mesh or visual.shape} is not drawn: {error}")
     meshes += [_welded(np.vstack(parts), _material(rgba)) for rgba, parts in plain.items()]
     if not meshes:
         return b"", notices

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import trimesh
 
+from motrix_workbench import assets
 from motrix_workbench.controllers import rotations
 from motrix_workbench.errors import InputError
 from motrix_workbench.robots.camera import Camera, file_cameras
@@ -113,9 +114,11 @@ def test_a_file_keeps_its_colours_and_a_damaged_one_is_named(tmp_path, caplog):
     box.visual.vertex_colors = (0, 0, 255, 255)
     box.export(good := tmp_path / "box.glb")
     (torn := tmp_path / "torn.stl").write_text("not a mesh")
-    picture = render([shape("mesh", mesh=file, rgba=None) for file in (good, torn)])
+    (cut := tmp_path / "cut.jpg").write_bytes(assets.WOOD.read_bytes()[:2000])
+    meshes = [shape("mesh", mesh=file, rgba=None) for file in (good, torn)]
+    picture = render([*meshes, floor(texture=cut)])
     assert picture.image[0, 32, 32].tolist() == [0, 0, 255]
-    assert "torn.stl" in caplog.text
+    assert "torn.stl" in caplog.text and "cut.jpg" in caplog.text
 
 
 def test_a_files_cameras_are_where_mujoco_has_them():

@@ -65,15 +65,18 @@ def _front(robot: "Robot", tools: Array) -> Camera:
 
 def _wrist(name: str, arm: "Arm", tool: Array) -> Camera:
     """Beside the hand, with the fingers at the bottom of the picture."""
-    grasp = arm.gripper.grasp if arm.gripper else frames.IDENTITY
-    size = max(arm.gripper.width, 0.08 * arm.reach) if arm.gripper else 0.11 * arm.reach
-    side, _, ahead = rotations.to_matrix(grasp[3:]).T
+    if arm.gripper:
+        tips, (side, _, ahead) = arm.gripper.grasp[:3], rotations.to_matrix(arm.gripper.grasp[3:]).T
+        size, behind, beyond = max(arm.gripper.width, 0.08 * arm.reach), 1.3, 0.8
+    else:
+        outward = rotations.rotate(rotations.conjugate(tool[3:]), _heading(arm, tool[:3]) + UP)
+        tips, (_, side, ahead) = np.zeros(3), facing(arm.approach, up=outward).T
+        size, behind, beyond = 0.11 * arm.reach, 0.7, 2.2
     if rotations.rotate(tool[3:], side) @ (_heading(arm, tool[:3]) + UP) < 0:
         side = -side  # the one away from the base and the table
-    behind, beyond = (1.3, 0.8) if arm.gripper else (0.7, 2.2)
     eye = size * (1.15 * side - behind * ahead)
     turn = frames.quat_from_matrix(facing(beyond * size * ahead - eye, up=side))
-    pose = frames.compose(arm.tool_offset, frames.pose(grasp[:3] + eye, turn))
+    pose = frames.compose(arm.tool_offset, frames.pose(tips + eye, turn))
     return Camera(
         name=name, link=arm.tool_link, pose=as_pose(pose[:3], pose[3:]), fovy=np.radians(70).item()
     )

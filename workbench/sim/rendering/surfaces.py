@@ -94,6 +94,7 @@ def _painted(
             starts_at_corner = visual.shape == "plane" and visual.size[:2].all()
             uv += visual.size[:2] * (1, -1) / visual.tile if starts_at_corner else 0.5
     if image is not None:
+        image.load()  # now, so that a damaged file fails here
         image.thumbnail(_LARGEST_TEXTURE)
     points = _outward(points, linear) @ linear.T + offset
     if normals is None:

@@ -75,7 +75,7 @@ export function camerasPane() {
     section(
       "New camera",
       newCamera(),
-      note("A preset keeps it, for later runs and for exports: --config FILE --camera NAME."),
+      note("A preset keeps it, for later runs and for exports."),
       actionButton("preset"),
     ),
   ];

@@ -2,8 +2,10 @@
 
 import itertools
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from motrix_workbench.errors import InputError
 
@@ -26,13 +28,18 @@ def create(path: Path, *, overwrite: bool = False) -> BinaryIO:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
+    with open_text(path, max_bytes) as file:
+        return file.read(max_bytes)
+
+
+@contextmanager
+def open_text(path: Path, max_bytes: int) -> Iterator[TextIO]:
     """A person's text file, in UTF-8 with or without a byte order mark."""
     try:
-        with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
-        if len(data) > max_bytes:
+        if path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes // 2**20} MiB")
-        return data.decode("utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -1,8 +1,14 @@
 """The shipped policies, on the default time steps rather than those that they trained at."""
 
-import numpy as np
-import pytest
+import re
+from pathlib import Path
 
+import numpy as np
+import onnx
+import pytest
+from support import ROOT
+
+from motrix_workbench import assets
 from motrix_workbench.deciders import make_decider
 from motrix_workbench.deciders.evaluation import run_episodes
 from motrix_workbench.envs import make
@@ -31,3 +37,13 @@ def test_the_lift_policy_takes_over_a_held_cube_and_follows_a_moved_goal():
         assert (state.obs.privileged["grip_force"] > 2).all()
     assert state.success.all()
     assert np.abs(actions[:, :3]).max() < 0.05
+
+
+@pytest.mark.parametrize("name", ["reach", "lift"])
+def test_a_policy_and_the_docs_agree_on_how_it_was_made(name):
+    model = onnx.load(Path(assets.__file__).parent / "policies" / f"{name}.onnx")
+    facts = {entry.key: entry.value for entry in model.metadata_props}
+    assert re.fullmatch("[0-9a-f]{40}", facts["trained_commit"])  # and not a changed checkout
+    assert (facts["trained_ctrl_dt"], facts["ctrl_dt"]) == ("0.06", "0.02")
+    row = facts["trained_seed"], f"{int(facts['trained_steps']):,}", facts["trained_commit"][:7]
+    assert f"| `{name}` | {' | '.join(row)} |" in (ROOT / "docs/tasks.md").read_text()

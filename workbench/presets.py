@@ -14,6 +14,7 @@ from motrix_workbench.robots.camera import Camera
 from motrix_workbench.settings import Settings, Value
 
 VERSION = 1
+_RETIRED = {"mpc.budget"}  # settings that release 0.1.0 saved, and that no longer exist
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def load(path: Path) -> Preset:
     if not isinstance(poses, dict) or not all(isinstance(place, str) for place in poses.values()):
         raise InputError(f'{path}: poses must be a table of places, such as up = "0.4 0 0.5"')
     cameras = _cameras(path, document.pop("cameras", {}))
-    return Preset(path, dict(_flatten(document)), pad, controller, cameras, poses)
+    settings = {name: value for name, value in _flatten(document) if name not in _RETIRED}
+    return Preset(path, settings, pad, controller, cameras, poses)
 
 
 def _cameras(path: Path, tables: Any) -> tuple[Camera, ...]:

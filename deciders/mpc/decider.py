@@ -10,7 +10,6 @@ import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.base import still
-from motrix_workbench.deciders.mpc.budget import Budget
 from motrix_workbench.deciders.mpc.plan import Plan, Request
 from motrix_workbench.deciders.mpc.planner import Planner
 from motrix_workbench.deciders.mpc.settings import MpcSettings
@@ -43,7 +42,6 @@ class Mpc:
         self.settings.lockstep |= lockstep
         self.planner = Planner(env.description, background=not lockstep)
         self.plan_age = 0.0  # s since the state that the plan started from, or of waiting for one
-        self._budget = Budget(self.settings)
         self._plan: Plan | None = None
         self._view: PlanView | None = None
         self._arrivals: deque[float] = deque(maxlen=20)
@@ -124,8 +122,6 @@ class Mpc:
         if plan is None or not self._wanted:
             return
         self._plan, self._delay = plan, now - plan.time
-        if self.env.plant.quick_to_build:
-            self._budget.spend(plan.seconds)
         self._arrivals.append(time.perf_counter())
         span = self._arrivals[-1] - self._arrivals[0]
         rate = (len(self._arrivals) - 1) / span if span else 0.0
@@ -145,7 +141,7 @@ class Mpc:
             controller=_controller(env),
             revision=id(type(env.action_terms[0][0])),
             env_settings=env.settings.values(),
-            settings=replace(settings, samples=self._budget.samples),
+            settings=replace(settings),  # they may change before the answer comes
             previous=self._plan,
             delay=0.0 if settings.lockstep else min(self._delay, settings.horizon / 3),
             seed=(self._seed, int(env.memory["tick"][0])),

@@ -1,6 +1,5 @@
 """Model predictive path integral control over spline knots. It knows nothing about any task."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +25,6 @@ class Trials:
     scores: Array
     failed: Array
     paths: Array  # (some candidates, steps, 3) of the first env's tool, best first
-    seconds: float
 
 
 def explore(rollouts: Rollouts, request: Request, share: slice = slice(None)) -> Trials:
@@ -48,9 +46,7 @@ def explore(rollouts: Rollouts, request: Request, share: slice = slice(None)) ->
     if previous and request.delay:  # it goes on driving until this plan arrives
         still_driving = np.clip(request.delay / STEP - np.arange(len(times)), 0, 1)[:, None]
         actions += still_driving * (previous.actions(times)[:, None] - actions)
-    started = time.perf_counter()
     rewards, failed, paths = rollouts.run(actions.reshape(-1, *actions.shape[2:]))
-    seconds = time.perf_counter() - started
 
     scores = rewards.reshape(num_envs, -1) - _ACTION_COST * np.square(knots).mean(2).sum(2)
     failed, count = failed.reshape(num_envs, -1), knots.shape[1]
@@ -61,7 +57,6 @@ def explore(rollouts: Rollouts, request: Request, share: slice = slice(None)) ->
         scores=scores,
         failed=failed,
         paths=paths[np.lexsort((-scores[0], failed[0]))[ranks]],
-        seconds=seconds,
     )
 
 
@@ -79,7 +74,6 @@ def blend(request: Request, shares: list[Trials]) -> Plan:
         knots=np.einsum("es,eska->eka", _weights(scores, request.settings.temperature), knots),
         paths=np.concatenate([trials.paths for trials in shares]),
         samples=scores.shape[1],
-        seconds=max(trials.seconds for trials in shares),
     )
 
 

@@ -24,7 +24,6 @@ class Plan:
     knots: Array  # (envs, knots, action)
     paths: Array  # (some candidates, steps, 3) of the first env's tool, the best one first
     samples: int  # the candidates that were tried
-    seconds: float  # of real time that their rollouts took
 
     def actions(self, times: Array) -> Array:
         """(envs, times, action)"""

@@ -2,16 +2,11 @@ from dataclasses import dataclass
 
 from motrix_workbench.controllers.tunable import tunable
 
-MAX_SAMPLES = 1024
-
 
 @dataclass(kw_only=True)
 class MpcSettings:
     horizon: float = tunable(0.42, "How far ahead a plan looks", 0.2, 2, "s")
-    samples: int = tunable(32, "Candidates tried for each plan, at least", 8, MAX_SAMPLES)
-    budget: float = tunable(
-        0.035, "In real time, add candidates until a plan takes this long", 0, 0.1, "s"
-    )
+    samples: int = tunable(32, "Candidates tried for each plan", 8, 1024)
     noise: float = tunable(0.5, "How far candidates stray, as a share of the top speed", 0.01, 2)
     knots: int = tunable(3, "Points of the spline that a plan is", 2, 8)
     temperature: float = tunable(

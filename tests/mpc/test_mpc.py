@@ -13,7 +13,6 @@ import pytest
 from support import gone
 
 from motrix_workbench.deciders.mpc import Mpc, MpcSettings
-from motrix_workbench.deciders.mpc.budget import Budget
 from motrix_workbench.envs import make
 from motrix_workbench.envs.tasks.reach import Reach
 from motrix_workbench.errors import InputError, WorkbenchError
@@ -168,35 +167,9 @@ def test_reaches_without_waiting_and_forgets_its_plan_after_a_rewind():
             run(env, mpc, 2)
             eventually(mpc.planner.has_news)
         assert env.state.success[0] and 0 < mpc.plan_age < 0.1
+        assert mpc.view().samples == mpc.settings.samples
         env.restore(start)
         assert not mpc.act(env.state.obs).any() and mpc.view() is None
-
-
-def test_candidates_grow_to_fill_the_budget_and_shrink_at_an_overrun():
-    settings = MpcSettings(budget=0.04)
-    budget = Budget(settings)
-
-    def settle(each, plans):
-        for _ in range(plans):
-            budget.spend(0.008 + each * budget.samples)
-        return 0.008 + each * budget.samples
-
-    assert 0.035 < settle(1e-4, 60) <= 0.04
-    assert 0.03 < settle(3e-4, 6) < 0.042
-    settle(1e-2, 4)
-    assert budget.samples == settings.samples
-    settle(0, 60)
-    assert budget.samples == 1024
-    settings.lockstep = True
-    assert budget.samples == settings.samples
-
-
-def test_real_time_plans_use_the_budget():
-    env = make("reach")
-    with closing(Mpc(env, settings=MpcSettings(samples=8, budget=0.1))) as mpc:
-        eventually(lambda: run(env, mpc, 1).size and mpc.view() and mpc.view().samples > 8)
-        mpc.settings.budget = 0
-        eventually(lambda: run(env, mpc, 1).size and mpc.view().samples == 8)
 
 
 @pytest.mark.parametrize(("lockstep", "victim"), [(False, 0), (True, 1)])

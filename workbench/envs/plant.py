@@ -18,7 +18,6 @@ class Plant:
 
     controllers: Mapping[str, Callable[..., ActionTerm] | None] = CONTROLLERS  # None is `native`
     takes_torque = True  # and so any controller that a user writes
-    quick_to_build = True  # so that MPC may change its batch as it goes
     drive = "torque"  # how the arms' joints are driven now, in words for people
 
     def __init__(self, arms: Sequence[ArmHandle]):

@@ -26,7 +26,7 @@ _STEPS, _RESETS = range(2)  # random streams
 class HostedPlant(Plant):
     """It takes its own action, or `ik` where it can be steered."""
 
-    takes_torque = quick_to_build = False
+    takes_torque = False
     drive = "the env's own action"
 
     def __init__(self, arms: Sequence[ArmHandle], survey: Survey, hosted: Hosted | None = None):

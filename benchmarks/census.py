@@ -21,6 +21,7 @@ from motrix_workbench.robots.load import load_robot
 STILL = 0.002  # rad or m that any joint may drift
 MOVE = 0.05  # m
 ARRIVED = 0.001  # m
+WHY = ("These joints sag", "These start in contact")  # how the notices begin that explain a drift
 AGREES = 1e-4  # m and rad
 
 
@@ -90,7 +91,7 @@ def main():
     options = parser.parse_args()
     files = [f for p in options.paths for f in (sorted(p.rglob("*.urdf")) if p.is_dir() else [p])]
     bounds = {"drift": STILL, "ik move": ARRIVED, "osc move": ARRIVED, "pose": AGREES}
-    rows = []
+    rows, unexplained = [], 0
     for path in files:
         try:
             rows.append(row := examine(path, options.seconds))
@@ -99,7 +100,11 @@ def main():
             continue
         cells = (f"{k} {v:.1e}{'' if v <= bounds.get(k, v) else ' MISS'}" for k, v in row.items())
         print(f"{path.name:36} {'  '.join(cells)}", flush=True)
-    print(f"\n{len(rows)} of {len(files)} open")
+        if row["drift"] > STILL:
+            reasons = [r for r in load_robot(path, need_arm=False).repairs if r.startswith(WHY)]
+            unexplained += not reasons
+            print("    " + (" ".join(reasons)[:200] or "and it does not say why"))
+    print(f"\n{len(rows)} of {len(files)} open; {unexplained} move without saying why")
     for name, bound in bounds.items():
         if values := [row[name] for row in rows if name in row]:
             met = sum(value <= bound for value in values)

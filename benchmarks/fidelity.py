@@ -17,7 +17,6 @@ from motrix_workbench.envs.task import Task
 from motrix_workbench.robots.load import load_robot
 from motrix_workbench.sim.scene import Scene
 
-SECONDS = 3.0
 AMPLITUDE = 0.3  # rad, or less where a control's range is narrow
 
 
@@ -35,7 +34,7 @@ def oracle(path):
     return model
 
 
-def differences(path, integrator=None):
+def differences(path, integrator=None, seconds=3.0):
     """The largest difference of each joint, in rad or m."""
     robot = load_robot(path)
     world = robot.world.deepcopy()
@@ -53,7 +52,7 @@ def differences(path, integrator=None):
     swing = np.where(high - low > 100, 0.4 * (high - low), np.minimum(AMPLITUDE, (high - low) / 2))
     swing = np.where(high - low > 1000, AMPLITUDE, swing)  # no range at all
     hertz, worst = np.linspace(0.4, 0.9, len(start)), np.zeros(len(names))
-    for step in range(round(SECONDS / env.ctrl_dt)):
+    for step in range(round(seconds / env.ctrl_dt)):
         wave = np.sin(2 * np.pi * hertz * step * env.ctrl_dt)
         data.ctrl = np.clip(start + swing * wave, low, high)
         env.step(data.ctrl[None])

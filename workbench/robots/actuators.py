@@ -8,12 +8,11 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import msd, mx
 
 
-def affine_actuator(joint: str, gain: Sequence[float], bias: Sequence[float]) -> msd.Actuator:
-    """Its force is gain × ctrl + bias, where each is (a, b, c) for a + b × length + c × speed."""
+def affine_actuator(joint: str, gain: float, bias: Sequence[float]) -> msd.Actuator:
+    """Its force is gain × ctrl + bias[0] + bias[1] × length + bias[2] × speed."""
     actuator, law = msd.Actuator(), msd.GeneralParam()
-    law.gain = msd.GainType.Affine if any(gain[1:]) else msd.GainType.Fixed
     law.bias = msd.BiasType.Affine
-    law.gainprm, law.biasprm = np.array(gain, np.float32), np.array(bias, np.float32)
+    law.gainprm, law.biasprm = np.array([gain, 0, 0], np.float32), np.array(bias, np.float32)
     actuator.actuator_type = msd.ActuatorType.general(law)
     actuator.target = msd.ActuatorTarget.joint(joint)
     return actuator

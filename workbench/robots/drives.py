@@ -120,7 +120,7 @@ class Drives:
 
     def _servo(self, name: str, stiffness: float, damping: float) -> None:
         damping = max(damping - spring_of(self.tree.joints[name])[1], 0)
-        actuator = affine_actuator(name, [stiffness, 0, 0], [0, -stiffness, -damping])
+        actuator = affine_actuator(name, stiffness, [0, -stiffness, -damping])
         actuators = self.tree.world.actuators
         actuator.name = self.filled[name] = take_name(name, {each.name for each in actuators})
         actuator.forcerange = span(*force_range(self.probe, self.home, name, self.repairs))

@@ -37,7 +37,7 @@ def file_actuators(model: mujoco.MjModel, repairs: Repairs) -> list[msd.Actuator
 
 def _idle(model: mujoco.MjModel) -> msd.Actuator:
     joints = np.flatnonzero(model.jnt_type >= mujoco.mjtJoint.mjJNT_SLIDE.value)
-    actuator = affine_actuator(model.joint(joints[0]).name if len(joints) else "", [0] * 3, [0] * 3)
+    actuator = affine_actuator(model.joint(joints[0]).name if len(joints) else "", 0, [0, 0, 0])
     actuator.gear = [0.0] * 6
     return actuator
 
@@ -84,7 +84,7 @@ class _Source:
 
     def actuator(self, name: str, others: list["_Source"], repairs: Repairs) -> msd.Actuator:
         model, index = self.model, self.index
-        gain = model.actuator_gainprm[index, :3] * [1, *[model.actuator_gaintype[index]] * 2]
+        gain = model.actuator_gainprm[index, 0]
         bias = model.actuator_biasprm[index, :3] * model.actuator_biastype[index]
         if model.actuator_user[index].any():  # the engine's `implicit`: a spring one step ahead
             bias[2] += bias[1] * model.opt.timestep
@@ -101,7 +101,7 @@ class _Source:
             actuator.target = msd.ActuatorTarget.tendon(self.target)
         elif self.kind == _TARGETS.mjTRN_BODY:
             actuator.target = msd.ActuatorTarget.link(self.target)
-            actuator.actuator_type = msd.ActuatorType.adhesion(gain[0])
+            actuator.actuator_type = msd.ActuatorType.adhesion(gain)
         if np.isfinite(limits := self._force_range(others, repairs)).all():
             actuator.forcerange = span(*limits)
         return actuator

@@ -118,7 +118,9 @@ class Mechanism:
     def release(self, joints: set[str], repairs: Repairs) -> None:
         """Let these joints move on their own, as those of an arm must."""
         constraints = self.tree.world.equality_constraint_set
-        constraints.joints = [e for e in constraints.joints if e.joint_a not in joints]
+        constraints.joints = [
+            e for e in constraints.joints if e.joint_a not in joints or not e.joint_b
+        ]
         for joint in sorted(joints & self.couplings.keys()):
             del self.couplings[joint]
             repairs.add("Uncoupled joints of the arm from those that they follow", joint)

@@ -60,6 +60,20 @@ class MeshAssets:
         self.repairs.change("Thickened flat meshes, in m", self._label(name), 0, _THICKNESS)
         return True
 
+    def put_back_looks(self) -> None:
+        """Replace each stand-in by its file, or remove it if MuJoCo cannot read that."""
+        for name in sorted(self.files.keys() - self.physical):
+            mesh = self.spec.mesh(name)
+            mesh.file, mesh.uservert = str(self.files[name]), []
+            trial = mujoco.MjSpec()
+            trial.add_mesh(file=mesh.file, inertia=mesh.inertia)
+            try:
+                trial.compile()
+            except ValueError:
+                for geom in [geom for geom in self.spec.geoms if geom.meshname == name]:
+                    self.spec.delete(geom)
+                self.spec.delete(mesh)
+
     def explain(self, error: str) -> str | None:
         name = self._culprit(error)
         return name and f"cannot use the mesh {self._label(name)}: {error.splitlines()[0]}"

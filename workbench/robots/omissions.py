@@ -9,6 +9,7 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.robots.repairs import Repairs
 
+MOST_CONDIM = 4  # with rolling friction, the engine's solver does not converge
 _IGNORES = "The engine ignores"
 # Options that change a motion, with the values at which the engine agrees.
 _OPTIONS = {"impratio": 1, "noslip_iterations": 0, "density": 0, "viscosity": 0}
@@ -47,6 +48,8 @@ def list_omissions(model: mujoco.MjModel, repairs: Repairs) -> None:
     ignored("spatial tendons", model.tendon, spatial)
     curved = model.tendon_stiffnesspoly.any(axis=1) | model.tendon_dampingpoly.any(axis=1)
     ignored("the nonlinear part of springs and damping", model.tendon, curved)
+    slack = np.ptp(model.tendon_lengthspring, axis=1) * model.tendon_stiffness
+    ignored("tendon springs that have a dead band", model.tendon, slack)
     ignored("the armature of tendons", model.tendon, model.tendon_armature)
     ignored("the margin of tendons", model.tendon, model.tendon_margin)
     on_tendon = model.actuator_trntype == mujoco.mjtTrn.mjTRN_TENDON.value
@@ -54,7 +57,17 @@ def list_omissions(model: mujoco.MjModel, repairs: Repairs) -> None:
     unknown = (on_tendon & rotor) | model.actuator_dampingpoly.any(axis=1)
     ignored("the damping and armature of actuators", model.actuator, unknown)
 
+    varies = (
+        model.actuator_gaintype == mujoco.mjtGain.mjGAIN_AFFINE.value
+    ) & model.actuator_gainprm[:, 1:3].any(axis=1)
+    ignored("how a gain varies with length and speed", model.actuator, varies)
+
     others = model.eq_type > mujoco.mjtEq.mjEQ_JOINT.value
     ignored("equalities of tendons and deformable bodies", model.eq, others & model.eq_active0)
+    solid = (model.geom_contype | model.geom_conaffinity) != 0
+    rolling = np.concatenate([model.geom_condim[solid], model.pair_dim]) > MOST_CONDIM
+    if rolling.any():
+        what = "The engine cannot solve rolling friction"
+        repairs.change(what, f"the condim of {rolling.sum()} shapes", 6, MOST_CONDIM)
     sticky = (model.geom_adhesion > 0) | model.geom_surfacevel.any(axis=1)
     ignored("the adhesion and surface velocity of geoms", model.geom, sticky)

@@ -27,6 +27,7 @@ _ITERATIONS = 30
 _MARGIN = 0.12  # of a joint's range, kept free at each end
 _ROOM = 0.065  # m that the tool should be able to move each way
 _WELL_CONDITIONED = 0.08  # smallest singular value, with lengths in units of the reach
+_SINGULAR = 0.01
 _DOWN = np.array([0.0, 0, -1])
 _WAYS = np.vstack([np.eye(3), -np.eye(3)])
 
@@ -50,13 +51,14 @@ class PoseSearch:
         self.rest = np.array([positions[joint] for joint in limb.joints])
         self.lower, self.upper = np.transpose([tree.limits(joint) for joint in limb.joints])
         self.turns = float(len(limb.joints) > 3)  # a shorter arm cannot choose where it points
-        self.goals = self._goals()
+        self.ahead, self.centre, self.goals = self._goals()
 
     def rest_will_do(self, ignored: set[Pair]) -> bool:
         """Whether the arm stands clear of singularities, limits and collisions as it is."""
-        singular = self._conditioning(self._evaluate(self.rest[None])[1])[0] < _WELL_CONDITIONED / 2
+        singular = self._conditioning(self._evaluate(self.rest[None])[1])[0] < _SINGULAR
         room = np.minimum(self.rest - self.lower, self.upper - self.rest) / self.units
-        return not (singular or room.min() < 0.05 or self._collisions(self.rest, ignored))
+        stuck = (room < 0.05) & (self.lower < self.upper)
+        return not (singular or stuck.any() or self._collisions(self.rest, ignored))
 
     def best(self, ignored: set[Pair]) -> Positions:
         margin = _MARGIN * np.minimum(self.upper - self.lower, 4)
@@ -88,6 +90,7 @@ class PoseSearch:
         around, cramped = self._around(q, pose)
         outwards = unit((pose[:, None, :3] - links[:, :1]) * [1, 1, 0])
         beyond = rotations.dot(links - pose[:, None, :3], outwards).max(axis=(1, 2))
+        heading = unit((pose[:, :3] - self.centre) * [1, 1, 0])
         cost = (
             2 * rotations.norm(self.goals - pose[:, :3])[:, 0] / self.reach
             + self.turns
@@ -97,7 +100,8 @@ class PoseSearch:
             + 0.15 * rotations.norm((q - neutral) / self.units)[:, 0]
             - 6 * (links[..., 2].mean(1) - pose[:, 2] * 0.6) / self.reach  # elbow and wrist up
             + 4 * np.maximum(beyond, 0) / self.reach  # no wrist folded back
-            + np.abs(_PLACES - _PLACES[0]).clip(max=0.3) @ [1, 2, 2]
+            + np.abs(_PLACES - _PLACES[0]).clip(max=0.3) @ [0, 2, 2]
+            + 1.5 * (1 - heading @ self.ahead)
         )
         best, lowest = q[0], np.inf
         for i in np.argsort(cost.round(2), kind="stable"):
@@ -108,7 +112,8 @@ class PoseSearch:
                 best, lowest = q[i], total
         return self._named(best)
 
-    def _goals(self) -> Array:
+    def _goals(self) -> tuple[Array, Array, Array]:
+        """The way that the robot faces, the point that the places lie around, and the places."""
         probe, limb = self.probe, self.limb
         shoulder = probe.anchor(limb.joints[int(np.argmax(self.hinge))])
         root = probe.pose(probe.tree.lineage(limb.link)[0])
@@ -118,7 +123,7 @@ class PoseSearch:
         above_mount = max(self.floor, root[2]) + 0.3 * self.reach
         origin = np.append(shoulder[:2], max(shoulder[2] - 0.15 * self.reach, above_mount))
         offsets = np.column_stack([distance * np.cos(angle), distance * np.sin(angle), rise])
-        return origin + self.reach * offsets
+        return unit(offsets[0] * [1, 1, 0]), origin, origin + self.reach * offsets
 
     def _around(self, q: Array, pose: Array) -> tuple[Array, Array]:
         """The joints after a move each way, (tries, ways, joints), and the share that fail."""

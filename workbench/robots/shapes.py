@@ -11,6 +11,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import msd
 from motrix_workbench.robots import extensions, frames, meshes
 from motrix_workbench.robots.mjcf import Compiled
+from motrix_workbench.robots.omissions import MOST_CONDIM
 from motrix_workbench.robots.repairs import Repairs
 from motrix_workbench.robots.softness import soft_contact
 from motrix_workbench.robots.urdf_shapes import OWN_COLOURS
@@ -80,7 +81,7 @@ class Shapes:
         geom.priority, geom.gap = int(source.priority[0]), source.gap[0]
         geom.inertial.mass = 0.0  # its link has it
         surface, options = geom.physics_material, model.opt
-        surface.condim = int(source.condim[0])
+        surface.condim = min(int(source.condim[0]), MOST_CONDIM)
         if options.enableflags & mujoco.mjtEnableBit.mjENBL_OVERRIDE.value:
             geom.margin, surface.friction = options.o_margin, options.o_friction[[0, 2, 3]].tolist()
             surface.contact_model = soft_contact(options.o_solref, options.o_solimp)

@@ -14,7 +14,7 @@ from motrix_workbench.robots.file_actuators import file_actuators
 from motrix_workbench.robots.inertia import NO_MASS
 from motrix_workbench.robots.meshes import digest
 from motrix_workbench.robots.mjcf import compile_spec, read_spec
-from motrix_workbench.robots.omissions import list_omissions
+from motrix_workbench.robots.omissions import MOST_CONDIM, list_omissions
 from motrix_workbench.robots.part import Part
 from motrix_workbench.robots.repairs import Repairs
 from motrix_workbench.robots.shapes import Shapes
@@ -171,8 +171,10 @@ def _add_tendons(model: mujoco.MjModel, world: msd.World) -> None:
         tendon.limit_force = soft_spring(
             model.tendon_solref_lim[index], model.tendon_solimp_lim[index]
         )
-        tendon.spring = _passive(model, model.tendon_stiffness[index], model.tendon_damping[index])
-        tendon.spring_length = msd.SpringLengthType.range(span(*model.tendon_lengthspring[index]))
+        shortest, longest = model.tendon_lengthspring[index]
+        stiffness = model.tendon_stiffness[index] if shortest == longest else 0.0
+        tendon.spring = _passive(model, stiffness, model.tendon_damping[index])
+        tendon.spring_length = msd.SpringLengthType.fixed(shortest)
         tendon.frictionloss = model.tendon_frictionloss[index]
         tendon.friction_damping = soft_friction(
             model.tendon_solref_fri[index], model.tendon_solimp_fri[index]
@@ -222,7 +224,7 @@ def _add_contact_rules(model: mujoco.MjModel, world: msd.World) -> None:
     for index in range(model.npair):
         source, pair = model.pair(index), msd.ContactPair()
         pair.geoms = [model.geom(geom[0]).name for geom in (source.geom1, source.geom2)]
-        pair.condim, pair.friction = int(source.dim[0]), source.friction.tolist()
+        pair.condim, pair.friction = min(int(source.dim[0]), MOST_CONDIM), source.friction.tolist()
         pair.margin, pair.gap = source.margin[0], source.gap[0]
         pair.contact_model = soft_contact(source.solref, source.solimp)
         world.contact_pairs.pairs += [pair]

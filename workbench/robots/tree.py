@@ -128,6 +128,10 @@ class Tree:
         return self.joints[joint].type_ == msd.JointType.Ball
 
     def limits(self, joint: str) -> tuple[float, float]:
+        """Both are the same for a joint that an equality locks."""
+        for lock in self.world.equality_constraint_set.joints:
+            if lock.active and lock.joint_a == joint and not lock.joint_b:
+                return (self.joints[joint].ref_ + lock.polycoeff[0],) * 2
         return bounds(self.joints[joint].pos_limit)
 
     def sites(self) -> dict[str, tuple[str, msd.Site]]:

@@ -1,5 +1,6 @@
 """What both panels say of a run. They only place these words and colour them."""
 
+import re
 from dataclasses import dataclass
 
 from motrix_workbench.diagnostics.views import Severity
@@ -92,20 +93,27 @@ def jogged_arm(latest: Latest) -> int:
     return min(int(latest.settings["teleop.arm"]), len(latest.layout.arms)) - 1
 
 
+def _arm_names(layout: Layout) -> list[str]:
+    """`left/gripper` and `right/gripper` are `left` and `right`."""
+    names = [arm.name for arm in layout.arms]
+    stems = [re.split("[/_]", name)[0] for name in names]
+    return stems if len(set(stems)) == len(names) and all(stems) else names
+
+
 def _jogged(latest: Latest) -> str:
-    arms, axes = latest.layout.arms, f"the {latest.settings['teleop.frame']}'s axes"
-    if len(arms) == 1:
+    names, axes = _arm_names(latest.layout), f"the {latest.settings['teleop.frame']}'s axes"
+    if len(names) == 1:
         return f"Jog along {axes}"
-    return f"Jog {arms[jogged_arm(latest)].name} along {axes}"
+    return f"Jog {names[jogged_arm(latest)]} along {axes}"
 
 
 def _grippers(latest: Latest) -> str:
-    arms = latest.layout.arms
-    return ", ".join(
-        f"{arm.name if len(arms) > 1 else 'gripper'} {_grip(now)}"
-        for arm, now in zip(arms, latest.frame.arms, strict=True)
-        if arm.has_gripper
-    )
+    layout = latest.layout
+    arms = zip(_arm_names(layout), layout.arms, latest.frame.arms, strict=True)
+    states = {name: _grip(now) for name, arm, now in arms if arm.has_gripper}
+    if len(layout.arms) == 1:
+        return "".join(f"gripper {state}" for state in states.values())
+    return ", ".join(f"{name} gripper {state}" for name, state in states.items())
 
 
 def _grip(arm: ArmFrame) -> str:

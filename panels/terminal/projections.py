@@ -27,7 +27,7 @@ _SIGNS = {_GOAL: "◎", _TARGET: "×", _TOOL: "+"}
 _AROUND = np.array([[math.cos(a), math.sin(a)] for a in np.linspace(0.01, math.tau + 0.01, 25)])
 _OUTWARD = np.array([way for way in product((-2, -1, 0, 1, 2), repeat=3) if any(way)])
 _MOST_ZOOM = 3
-_HAND = 0.07  # of the reach, from the tool
+_HAND = 0.1  # of the reach, from the tool
 _MOST_OBJECTS = 2
 
 

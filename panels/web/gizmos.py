@@ -15,9 +15,11 @@ from motrix_workbench.loop.link import Link
 from motrix_workbench.loop.remote import Latest
 from motrix_workbench.panels.web.audience import Audience, tab_name
 from motrix_workbench.panels.web.figure import UNPLACED, place
+from motrix_workbench.panels.wording import jogged_arm
 
 ARROWS, ARCS, GOAL_ARROWS = 0.18, 0.14, 0.06  # sizes, in units of the arm's reach
 _ONLY_ARROWS = {"disable_rotations": True, "disable_sliders": True}
+_FAINT = 0.4
 _FARTHEST = 1000.0  # m
 _UPRIGHT = np.array([0, 0, 0, 1.0])
 # Half a turn about x puts the arcs and squares below and before the tool, away from every arrow.
@@ -49,6 +51,10 @@ class Gizmo:
             self._turn = rotations.multiply(rotations.conjugate(axes), pose[3:])
             place(self._node, np.concatenate([pose[:3], axes]))
         self._node.visible = pose is not None  # only now, so that it is never seen out of place
+
+    def fade(self, faint: bool) -> None:
+        if self._holder is None:
+            self._node.opacity = _FAINT if faint else 1.0
 
     async def _dragged(self, event: viser.TransformControlsEvent) -> None:
         # As a coroutine this runs in order on the server's thread, and not in viser's pool.
@@ -89,14 +95,16 @@ class Gizmos:
         self._goal = gizmo("goal", size, _move_goal, **_ONLY_ARROWS)
 
     def show(self, latest: Latest, visible: bool) -> None:
-        """The tools' gizmos have the axes that the keys move along."""
+        """The tools' gizmos have the axes that the keys move along, and only their arm's is solid."""
         frame, clients = latest.frame, self._audience.clients
         along_tool = latest.settings["teleop.frame"] == "tool"
-        for (arrows, arcs), arm in zip(self._tools, frame.arms, strict=True):
+        for index, ((arrows, arcs), arm) in enumerate(zip(self._tools, frame.arms, strict=True)):
             axes = arm.gizmo_pose[3:] if along_tool else _UPRIGHT
             pose = arm.gizmo_pose if visible else None
             arrows.follow(pose, axes, clients)
             arcs.follow(pose, rotations.multiply(axes, _FLIPPED), clients)
+            for gizmo in (arrows, arcs):
+                gizmo.fade(index != jogged_arm(latest))
         goal = None
         if visible and frame.goal_pos is not None and latest.layout.goal_radius is not None:
             goal = np.concatenate([frame.goal_pos, _UPRIGHT])

@@ -7,6 +7,7 @@ from motrix_workbench.loop.frames import Frame, Layout
 
 _GRID = (84, 93, 110)
 _TOWARDS_CAMERA = np.array([1.3, -1.6, 0.82])  # in units of the size of what is looked at
+_BETWEEN_ARMS = np.array([0.7, -1.95, 0.9])  # or the nearer arm and its mount would hide a hand
 
 
 def light(server: viser.ViserServer) -> None:
@@ -48,9 +49,10 @@ def aim(server: viser.ViserServer, layout: Layout, frame: Frame) -> None:
     tools = np.mean([arm.tool_pose[:3] for arm in frame.arms], axis=0)  # the work is done there
     centre = 0.75 * (points.min(axis=0) + points.max(axis=0)) / 2 + 0.25 * tools
     size = max(reach, np.ptp(points, axis=0).max())
+    eye = centre + size * (_TOWARDS_CAMERA if len(layout.arms) == 1 else _BETWEEN_ARMS)
     server.initial_camera.fov = np.radians(38)
     server.initial_camera.look_at = centre
-    server.initial_camera.position = centre + size * _TOWARDS_CAMERA
+    server.initial_camera.position = eye
     for client in server.get_clients().values():
-        client.camera.position = centre + size * _TOWARDS_CAMERA
+        client.camera.position = eye
         client.camera.look_at = centre

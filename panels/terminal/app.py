@@ -144,6 +144,8 @@ class TerminalApp(App[None]):
             return
         self.set_timer(max(_REDRAW_SECONDS, self.size.area / _CELLS_A_SECOND), self._tick)
         board, latest = self.board, self.board.link.latest
+        if latest.run != board.run and self.menu.display:
+            return  # or the rest of what is being typed would jog and reset the new run
         if latest.run != board.run:
             self._build(Board(board.link, board.url, board))
             await self.recompose()

@@ -95,7 +95,7 @@ class Gizmos:
         self._goal = gizmo("goal", size, _move_goal, **_ONLY_ARROWS)
 
     def show(self, latest: Latest, visible: bool) -> None:
-        """The tools' gizmos have the axes that the keys move along, and only their arm's is solid."""
+        """The tools' gizmos have the axes that the keys move along. Other arms' are faint."""
         frame, clients = latest.frame, self._audience.clients
         along_tool = latest.settings["teleop.frame"] == "tool"
         for index, ((arrows, arcs), arm) in enumerate(zip(self._tools, frame.arms, strict=True)):

@@ -4,6 +4,7 @@ import { act, publish, send, state } from "./store.js";
 
 const POLL_MS = 16;
 const REPEAT_MS = 50; // the loop drops an input that it has not heard again for 200 ms
+const WORD_MS = 1000; // between two letters
 const CAMERA_KEYS = /^(Key[WASDQE]|Arrow.*)$/; // viser would fly the camera with these
 
 // The buttons of the Gamepad API's standard layout, in its order. The triggers count as axes.
@@ -34,13 +35,20 @@ export function listenToKeys() {
     down.clear();
     report();
   };
+  let [typedIn, typedAt] = [null, 0];
   let tabbed = false; // the focus was moved by the keyboard, so Space works the focused control
   const press = (event) => {
     tabbed ||= event.key === "Tab";
     if (tabbed && event.key === " " && event.target.matches("button, summary, select, input"))
       return;
     if (event.ctrlKey || event.metaKey || event.altKey) return releaseAll();
-    if (isTyping(event)) return;
+    // A new run takes the box away, and the rest of the word must not jog or reset.
+    const interrupted = typedIn?.isConnected === false && event.timeStamp < typedAt + WORD_MS;
+    if (interrupted || isTyping(event)) {
+      if (!interrupted) typedIn = /^(Enter|Escape)$/.test(event.key) ? null : event.target;
+      typedAt = event.timeStamp;
+      return;
+    }
     if (event.target.matches("select, [type=range]") && /^Arrow/.test(event.code)) return;
     if (CAMERA_KEYS.test(event.code)) event.stopPropagation();
     const key = keyName(event);
@@ -54,7 +62,7 @@ export function listenToKeys() {
   };
   addEventListener("keydown", press, true);
   addEventListener("keyup", (event) => down.delete(event.code) && report(), true);
-  addEventListener("pointerdown", () => (tabbed = false), true);
+  addEventListener("pointerdown", () => ([tabbed, typedIn] = [false, null]), true);
   addEventListener("blur", releaseAll);
   addEventListener("focusin", (event) => isTyping(event) && releaseAll());
   setInterval(report, POLL_MS);

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motrix_workbench.controllers import rotations
+from motrix_workbench.controllers import Limit, rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs import Observation
 from motrix_workbench.envs.actions import GRIP_RATE
@@ -13,6 +13,8 @@ from motrix_workbench.envs.arm import ArmHandle
 _FASTEST = np.array([[0.6], [2.0]])  # m/s and rad/s, towards a gizmo
 _PARTS = np.array([[1, 1], [1, 0], [0, 1]])[..., None]  # both, the shift alone, the turn alone
 _ARRIVED = 2e-5  # m or rad
+_OBSTACLES = (Limit.CLEARANCE, Limit.CONTACT_FORCE)
+_LONGEST_PRESS = 1.0  # s, for a pose that lies inside something and that nobody holds
 _JOINT_RATE = 8.0  # 1/s
 
 
@@ -27,6 +29,7 @@ class Goals:
     joint_pos: Array | None = None  # kept, since joint positions hold best as they are
     source: str = ""
     part: int = 0  # of `_PARTS`
+    pressed_for: float = 0.0
 
     def clear(self) -> None:
         self.pose = self.opening = self.joint_pos = None
@@ -45,9 +48,18 @@ class Goals:
         # If the whole motion is blocked, its shift or its turn alone may be possible.
         parts = _PARTS * error.reshape(2, 3)
         open_parts = np.flatnonzero(np.abs(parts).max(axis=(1, 2)) > 1e-3).tolist()
-        if self.arm.status.brake[0] < 0.1 or self.part not in open_parts:
+        blocked = self.arm.status.brake[0] < 0.1
+        if (
+            met := self.arm.status.limit[0] in _OBSTACLES
+        ):  # the tool slides along those as far as it can
+            self.part = 0
+        elif blocked or self.part not in open_parts:
             self.part = next((part for part in open_parts if part > self.part), 0)
         halves = parts[self.part] / max(smoothing, self.arm.ctrl_dt)
+        pressing = met and blocked and self.arm["contact_force"].any() and not self.held
+        self.pressed_for = self.pressed_for + self.arm.ctrl_dt if pressing else 0.0
+        if self.pressed_for > _LONGEST_PRESS:
+            self.pose = None
         return rotations.clip_norm(halves, _FASTEST).ravel()
 
     def grip_rate(self, obs: Observation) -> float:

@@ -18,6 +18,7 @@ _CONTACT_FORCE = 2.0  # N
 _ON_THE_STOP = 2e-3  # rad or m; the laws stop a joint well before that
 _FAR = 0.02  # m from the target
 _SHORT = 1e-3  # m from the target, at rest
+_IN_SIGHT = 0.5  # m: nothing further away slows an arm
 _SWINGS = 5  # a well-damped arm turns fewer times
 
 
@@ -98,7 +99,26 @@ def contact(seen: Evidence) -> Finding:
 
     # What the law refuses to do comes first: the arm may well be carrying something too.
     pressed = size(seen.forces.sum(axis=1)) > _CONTACT_FORCE
-    return seen.stuck & pressed & (seen.brake > 0.5), words
+    gentle = seen.at(Limit.CONTACT_FORCE)[0]
+    if (watched := pressed & seen.at(Limit.CLEARANCE)[0]).any():
+        gentle |= watched & seen.env.avoidance.constraints[seen.index].pressing().any(axis=1)
+    return seen.stuck & pressed & (gentle | (seen.brake > 0.5)), words
+
+
+def clearance(seen: Evidence) -> Finding:
+    binds, points = seen.at(Limit.CLEARANCE)
+
+    def words(env: int) -> Words:
+        avoidance = seen.env.avoidance
+        point = avoidance.constraints[seen.index].in_use.point[env, points[env]]
+        gaps = seen.env.scene.distances.gaps(seen.env.sim.dof_pos[env], _IN_SIGHT)
+        if not gaps:
+            return Words("Clearance: the controller believes that something is near", point)
+        gap = min(gaps, key=lambda gap: size(gap.ends.mean(axis=0) - point))
+        where = f"is {1000 * gap.distance:.0f} mm from" if gap.distance > 0 else "touches"
+        return Words(f"Clearance: {gap.first} {where} {gap.second}", gap.ends.mean(axis=0))
+
+    return seen.stuck & binds, words
 
 
 def joint_limit(seen: Evidence) -> Finding:
@@ -186,6 +206,7 @@ CAUSES: list[Callable[[Evidence], Finding]] = [
     too_weak,
     oscillation,
     contact,
+    clearance,
     joint_limit,
     out_of_reach,
     singularity,

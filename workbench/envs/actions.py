@@ -154,6 +154,7 @@ class CommandTerm(ActionTerm):
         if arm.sim.relimited:  # a drive knows its own limit, whatever the model says
             command = replace(command, limit=arm.sim.physics.force_limit[..., arm.chain.rows])
         arm.command, arm.status = command, command.status
+        arm["commanded_joint_vel"] = np.broadcast_to(command.velocity, arm.state.joint_pos.shape)
         arm["joint_command"] = arm.state.joint_pos + command.velocity / self.joint_gain
         self.drive = self._servos.drive(command) if arm.by_servos else TorqueDrive(arm, command)
 

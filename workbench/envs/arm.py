@@ -70,6 +70,7 @@ class ArmHandle:
             "posture_lag": np.zeros(len(self.spec.joints)),
             "grip_target": self.opening(sim.scene.home_pos[None])[0].clip(0, 1),
             "joint_command": home.joint_pos[0],
+            "commanded_joint_vel": np.zeros(len(self.spec.joints)),
             "joint_torque": np.zeros(len(self.spec.joints)),
             "contact_force": np.zeros(3),
             "grip_force": np.zeros(1),
@@ -117,6 +118,10 @@ class ArmHandle:
         for name, now in (("pos", self.state.ee_pos), ("quat_xyzw", self.state.ee_quat_xyzw)):
             kept = self[f"target_{name}"]
             self[f"target_{name}"] = now if chosen is None else np.where(chosen[:, None], now, kept)
+
+    def is_at(self, joint_pos: Array) -> bool:
+        """Whether those are the present positions. `solver` may be asked about others too."""
+        return np.array_equal(joint_pos, self.state.joint_pos)
 
     def joint_vel(self) -> Array:
         """(envs, joints) now, between substeps, as the joints' own drives measure it."""
@@ -203,6 +208,7 @@ class ArmHandle:
             "contact_force": Term.of(spaces.XYZ, "N"),
             "arm_contact_force": Term.of(spaces.XYZ, "N"),
             "wrench": Term(("x", "y", "z", "rx", "ry", "rz"), ("N",) * 3 + ("N m",) * 3),
+            "clearance": Term.of(["distance"], "m"),
             "grip_force": Term.of(["squeeze"], "N"),
         }
         return {name + self.suffix: term for name, term in terms.items()}

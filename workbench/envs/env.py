@@ -9,7 +9,13 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.description import EnvDescription
 from motrix_workbench.envs.memory import numeric
-from motrix_workbench.envs.observations import NoiseSettings, Observation, State, target_lead
+from motrix_workbench.envs.observations import (
+    Deferring,
+    NoiseSettings,
+    Observation,
+    State,
+    target_lead,
+)
 from motrix_workbench.envs.plant import Snapshot
 from motrix_workbench.envs.randomness import EnvRandom, scrambled
 from motrix_workbench.envs.rig import POLICY_NOISE, VALUE_NOISE, Controller, PlantMaker, Rig
@@ -148,6 +154,7 @@ class Env(Rig):
         self._sense(dof_pos, dof_vel, stepped=True)
         for arm in self.arms:
             arm.feel(torques)
+        self.avoidance.let_go()
         for term in self._terms:
             term.conclude()
         return self._score(dof_pos, dof_vel, stepped=True)
@@ -228,27 +235,29 @@ class Env(Rig):
     def _observe(self, dof_pos: Array, dof_vel: Array) -> tuple[Observation, Terms]:
         """Also returns the privileged terms themselves, of which deciders get a copy."""
         controller: Terms = {}
-        truth: Terms = {}
+        truth = Deferring({}, self.avoidance.terms())
         for arm in self.arms:
             seen, true = arm.observe(dof_pos)
             controller |= seen
             truth |= true
         own = believed = self.task.observe(truth, dof_pos, dof_vel)
         if self.arms[0].state is not self.arms[0].truth:
-            believed = self.task.observe(truth | controller, dof_pos, dof_vel)
+            believed = self.task.observe(truth.beside(controller), dof_pos, dof_vel)
         if taken := [name for name in own if own[name] is not truth.get(name, own[name])]:
             raise InputError(f"the task observes {taken[0]}, which is a term of the arm's own")
         truth |= own
         pictures = Pictures(self.cameras, partial(self.kinematics.link_poses, dof_pos))
         if flat := self.task.flat_groups():
             return Observation(controller, truth, flat[0].copy, flat[1].copy, pictures), truth
-        flatten = partial(self._flatten, self._noise.scale)
+        flatten = partial(self._flatten, self._noise.scale, truth)
         policy = partial(flatten, self._keys(POLICY_NOISE), truth, controller, believed)
         value = partial(flatten, self._keys(VALUE_NOISE), controller, truth)
         return Observation(controller, truth, policy, value, pictures), truth
 
-    def _flatten(self, noise: float, keys: Callable[[], Array], *groups: Terms) -> Array:
+    def _flatten(
+        self, noise: float, truth: Deferring, keys: Callable[[], Array], *groups: Terms
+    ) -> Array:
         """Later groups win."""
-        values = reduce(dict.__or__, groups)
+        values = truth.beside(*groups)
         values |= {f"target_lead{arm.suffix}": target_lead(values, arm.suffix) for arm in self.arms}
         return self.policy_layout.flatten(values, noise, keys())

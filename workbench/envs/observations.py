@@ -51,13 +51,31 @@ def target_lead(terms: dict[str, Array], suffix: str = "") -> Array:
     return rotations.pose_error(*(terms[name + suffix] for name in names))
 
 
+class Deferring(dict[str, Array]):
+    """Terms by name. The costly ones, in `later`, are computed only if somebody reads them."""
+
+    def __init__(self, terms: dict[str, Array], later: dict[str, Callable[[], Array]]):
+        super().__init__(terms)
+        self.later = later
+
+    def __missing__(self, name: str) -> Array:
+        return self.later[name]()
+
+    def beside(self, *groups: dict[str, Array]) -> "Deferring":
+        """With those groups' terms too, of which the later win."""
+        joined = Deferring(self, self.later)
+        for group in groups:
+            joined.update(group)
+        return joined
+
+
 @dataclass(frozen=True)
 class Observation:
     """Arrays have the envs first. Each group is a copy, made when it is first read, so changing
     one changes nothing in the env. `env.terms` has the specs."""
 
     _controller: dict[str, Array]
-    _privileged: dict[str, Array]
+    _privileged: Deferring
     _policy: Callable[[], Array]
     _value: Callable[[], Array]
     pictures: Pictures  # of the cameras that `make` was given; each renders only if it is read
@@ -70,7 +88,8 @@ class Observation:
     @cached_property
     def privileged(self) -> dict[str, Array]:
         """The simulator's truth."""
-        return {name: rows.copy() for name, rows in self._privileged.items()}
+        terms = self._privileged
+        return {name: terms[name].copy() for name in (*terms, *terms.later)}
 
     def with_controller(self, terms: dict[str, Array]) -> "Observation":
         """The same, with some terms of the controller group replaced."""

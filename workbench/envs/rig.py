@@ -9,6 +9,7 @@ from motrix_workbench import plugins
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs.actions import CONTROLLERS, ActionTerm, CommandTerm, GripperTerm
 from motrix_workbench.envs.arm import ArmHandle
+from motrix_workbench.envs.avoidance import Avoidance
 from motrix_workbench.envs.memory import Memory
 from motrix_workbench.envs.native import NATIVE
 from motrix_workbench.envs.plant import Plant
@@ -65,6 +66,7 @@ class Rig:
             term(self.arms[0])  # so that all their settings exist before any swap
         self.sensors = Sensors(self.kinematics, self.memory, self.settings, ctrl_dt)
         self.tool, self.faults = self.sensors.tool, self.sensors.faults
+        self.avoidance = Avoidance(self.arms)
         self.plant = plant(self.arms)
         if action == "position":
             for arm in self.arms:
@@ -202,6 +204,7 @@ class Rig:
         views = self.sensors.view(truth, dof_pos, dof_vel, self._keys(SENSOR_NOISE), differs)
         for arm, true_state, view in zip(self.arms, truth, views, strict=True):
             arm.truth, arm.state = true_state, view
+        self.avoidance.look(dof_pos, dof_vel)
 
 
 def arm_suffix(index: int) -> str:

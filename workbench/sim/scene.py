@@ -1,7 +1,9 @@
 """A robot built by the engine. Any number of simulations share one scene."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +15,9 @@ from motrix_workbench.robots.robot import Arm, Robot
 from motrix_workbench.robots.tree import collides, move_ground_into
 from motrix_workbench.sim.joints import Joints, add_drives
 from motrix_workbench.sim.pool import WorldPool
+
+if TYPE_CHECKING:
+    from motrix_workbench.sim.distances import Distances
 
 GROUND = "(ground)"  # the link that holds the world's own shapes when contacts are sensed
 CONTACTS_PER_SENSOR = 8
@@ -96,6 +101,8 @@ class Scene:
         world.simulate_option.timestep = sim_dt
         # The default solver keeps state that no snapshot can hold.
         world.simulate_option.solver_type = msd.SolverType.Newton
+        # At its default it stops early, and reports forces that do not act.
+        world.simulate_option.constraint_solver_tolerance = 1e-6
         with chatter(), failures_as(ModelError, f"{robot.path}: the engine cannot build it"):
             self.contact_sensors = _add_contact_sensors(world) if sense_contacts else []
             limits = {
@@ -130,6 +137,12 @@ class Scene:
         self.home_ctrl = np.array(
             [robot.home_ctrl.get(str(name), 0.0) for name in model.actuator_names], np.float32
         )
+
+    @cached_property
+    def distances(self) -> "Distances":
+        from motrix_workbench.sim.distances import Distances  # which imports MuJoCo
+
+        return Distances(self.robot, self.model, self.home_pos)
 
     def mass(self, link: str) -> float:
         """Of a link and all that hangs on it."""

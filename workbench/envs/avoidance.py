@@ -1,0 +1,147 @@
+"""Keeps the arms' links clear of things, and their hands gentle with them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from motrix_workbench.controllers import Constraint, Limit, Problem, Rows, rotations
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.envs.arm import ArmHandle
+from motrix_workbench.envs.pressing import (
+    ContactSettings,
+    Press,
+    arrival_speed,
+    pressing_speed,
+    push_on,
+)
+from motrix_workbench.settings import as_column
+from motrix_workbench.sim.nearest import POINTS, Nearest
+
+_BRAKING = 3.0  # m/s² that any arm is counted on for
+_BACK_OFF = 0.25  # of the tool's speed, at which a link leaves the margin: so a still arm stays
+_STILL = 0.02  # m/s or rad/s
+_TOUCHING = 2e-3  # m
+_FELT = 1.0  # N
+_LEFT_ON_OBJECTS = 5.0  # N: less may be what it takes to stop a load
+
+
+@dataclass(kw_only=True)
+class AvoidSettings:
+    enabled: bool = tunable(True, "Keep the links clear, and slow the hand before fixed scenery")
+    margin: float = tunable(0.01, "The least distance of a link from anything", 0.002, 0.2, "m")
+
+
+class Avoidance:
+    """Adds its constraints to the arms' solvers. Distances are measured when first asked for.
+
+    Attributes:
+        true, believed: Give each arm's nearest points in the present state, as it is and as the
+            controller sees it.
+    """
+
+    true: Callable[[], list[Nearest]]
+    believed: Callable[[], list[Nearest]]
+
+    def __init__(self, arms: Sequence[ArmHandle]):
+        self._arms, self._scene = arms, arms[0].sim.scene
+        self.settings: AvoidSettings = arms[0].settings.add("avoid", AvoidSettings())
+        self.constraints = [
+            Clearance(arm, partial(self._believed_by, index)) for index, arm in enumerate(arms)
+        ]
+        for arm, clearance in zip(arms, self.constraints, strict=True):
+            arm.solver.constraints += [clearance, Press(arm, clearance.pressing)]
+
+    def look(self, dof_pos: Array, dof_vel: Array) -> None:
+        """Call it with each new state, once the arms have theirs."""
+        measure, margin = self._scene.distances.nearest, self.settings.margin
+        self.true = self.believed = cache(partial(measure, dof_pos, dof_vel, margin))
+        if any(arm.state is not arm.truth for arm in self._arms):
+            dof_pos, dof_vel = dof_pos.copy(), dof_vel.copy()
+            for arm in self._arms:
+                dof_pos[:, arm.chain.pos_index] = arm.state.joint_pos
+                dof_vel[:, arm.chain.vel_index] = arm.state.joint_vel
+            self.believed = cache(partial(measure, dof_pos, dof_vel, margin))
+
+    def terms(self) -> dict[str, Callable[[], Array]]:
+        """For the present state, whenever they are called."""
+        true = self.true
+        return {
+            "clearance" + arm.suffix: partial(lambda index: true()[index].clearance, index)
+            for index, arm in enumerate(self._arms)
+        }
+
+    def let_go(self) -> None:
+        """Where the input has stopped, a target gives up its lead into what the hand touches."""
+        for arm, clearance in zip(self._arms, self.constraints, strict=True):
+            if not np.count_nonzero(arm["contact_force"]):
+                continue
+            stopped = ~arm["target_twist"].any(axis=1, keepdims=True)
+            # Only along the push, or a load would sink by its sag each time.
+            push = push_on(arm)
+            force = rotations.norm(push)
+            away = push / (force + 1e-9)
+            lead = np.minimum(rotations.dot(arm["target_pos"] - arm.state.ee_pos, away), 0)
+            released = arm["target_pos"] - lead * away
+            arm["target_pos"] = np.where(
+                stopped & (force > _LEFT_ON_OBJECTS), released, arm["target_pos"]
+            )
+            if stopped.any():
+                arm.anchor(stopped.ravel() & clearance.pressing().any(axis=1))
+
+    def _believed_by(self, index: int) -> Nearest:
+        return self.believed()[index]
+
+
+class Clearance(Constraint):
+    """Each of the nearest points closes in ever more slowly, and stops at the margin.
+
+    A hand has no margin from scenery. It arrives slowly, and then presses up to its limit.
+    """
+
+    name, limit, size, slides = "clearance", Limit.CLEARANCE, POINTS, True
+    in_use: Nearest  # what the last rows stood for
+
+    def __init__(self, arm: ArmHandle, look: Callable[[], Nearest]):
+        self._arm, self._look = arm, look
+        self._avoid: AvoidSettings = arm.settings.add("avoid", AvoidSettings())
+        self._contact: ContactSettings = arm.settings.add("contact", ContactSettings())
+        scene = arm.sim.scene
+        pairs, dofs = scene.distances.pairs, scene.distances.dofs.tolist()
+        every = np.arange(scene.model.num_dof_vel)
+        self._own = np.array([dofs.index(dof) for dof in every[arm.chain.vel_index]])
+        driven = {dofs.index(dof) for chain in scene.chains for dof in every[chain.vel_index]}
+        self._others = sorted(driven.difference(self._own))
+        # The last is for unused places.
+        self._may_touch = np.array([pair.may_touch for pair in pairs] + [False])
+        self._room = np.array([0.0 if pair.may_touch else pair.room for pair in pairs] + [0.0])
+
+    def rows(self, problem: Problem) -> Rows | None:
+        if not self._avoid.enabled or not self._arm.is_at(problem.joint_pos):
+            return None
+        near, max_force = self._look(), as_column(self._contact.max_force)
+        self.in_use, matrix = near, near.rows[..., self._own]
+        gap = near.distance - np.minimum(as_column(self._avoid.margin), self._room[near.pair])
+        speed = np.minimum(problem.approach * gap, np.sqrt(2 * _BRAKING * np.abs(gap)))
+        speed = np.where(
+            self._may_touch[near.pair],
+            np.maximum(speed, 0) + arrival_speed(max_force),
+            np.maximum(speed, _BACK_OFF * np.minimum(_STILL - rotations.norm(problem.twist), 0)),
+        )
+        if self._others:  # two arms that are solved apart each take half
+            speed = np.where(near.rows[..., self._others].any(axis=2), speed / 2, speed)
+        if np.count_nonzero(self._arm["contact_force"]) and (force := self.pressing()).any():
+            speed = np.where(force > 0, pressing_speed(self._arm, matrix, force, max_force), speed)
+        return Rows(matrix=matrix, low=-speed)
+
+    def pressing(self) -> Array:
+        """(envs, POINTS): the force on the hand, at the points where it pushes into scenery."""
+        force = self._arm["contact_force"]
+        if not self._avoid.enabled:
+            return np.zeros((len(force), POINTS))
+        near = self._look()
+        along = np.matvec(near.normal, force)
+        touching = self._may_touch[near.pair] & (near.distance < _TOUCHING) & (along > _FELT)
+        return touching * np.minimum(rotations.norm(force), 2 * along)  # with its friction

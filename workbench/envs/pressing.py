@@ -1,0 +1,80 @@
+"""How hard a hand presses on what it touches."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from motrix_workbench.controllers import Constraint, Limit, Problem, Rows, rotations
+from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.envs.arm import ArmHandle
+from motrix_workbench.settings import as_column
+
+_AIM = 0.9  # of the greatest force
+_GROWTH = 1.3  # of a press in one step, at most
+_YIELD = 2e-4  # m/s at which the hand gives way, for each N too many
+_ARRIVAL = 4e-4  # m/s for each N allowed: this speed takes about that force to stop on stiff servos
+_FASTEST_ARRIVAL = 0.03  # m/s
+
+
+@dataclass(kw_only=True)
+class ContactSettings:
+    max_force: float = tunable(30.0, "The most that the hand presses with", 2, 1000, "N")
+
+
+def arrival_speed(max_force: Array) -> Array:
+    return np.minimum(_ARRIVAL * max_force, _FASTEST_ARRIVAL)
+
+
+def pressing_speed(arm: ArmHandle, rows: Array, force: Array, max_force: Array) -> Array:
+    """The speed into a contact that may be asked for, (envs, points).
+
+    Under any controller, the force goes with the speed that was asked for and not made. So
+    scaling that shortfall scales the force, and no model of the drive or the contact is needed.
+
+    Args:
+        rows: (envs, points, joints), of the speed out of each contact.
+        force: (envs, points), in N, over the last step.
+    """
+    made = -np.matvec(rows, arm.state.joint_vel)
+    shortfall = np.maximum(-np.matvec(rows, arm["commanded_joint_vel"]) - made, 0)
+    aim = _AIM * max_force
+    scaled = shortfall * np.minimum(aim / np.maximum(force, 1e-6), _GROWTH)
+    from_rest = arrival_speed(max_force) * np.maximum(1 - force / aim, 0)
+    return made + np.maximum(scaled, from_rest) - _YIELD * np.maximum(force - max_force, 0)
+
+
+def push_on(arm: ArmHandle) -> Array:
+    """The force on the hand, (envs, 3), without what may be the weight of a load."""
+    force = arm["contact_force"].copy()
+    force[:, 2] = np.maximum(force[:, 2], 0)
+    return force
+
+
+class Press(Constraint):
+    """Limits the force on what the hand meets unforeseen: an object, or a table below its load.
+
+    Args:
+        on_scenery: Gives the forces, (envs, points), that are limited already.
+    """
+
+    name, limit, size, slides = "press", Limit.CONTACT_FORCE, 1, True
+
+    def __init__(self, arm: ArmHandle, on_scenery: Callable[[], Array]):
+        self._on_scenery = on_scenery
+        self._arm, self._settings = arm, arm.settings.add("contact", ContactSettings())
+
+    def rows(self, problem: Problem) -> Rows | None:
+        if not np.count_nonzero(self._arm["contact_force"]) or not self._arm.is_at(
+            problem.joint_pos
+        ):
+            return None
+        push, max_force = push_on(self._arm), as_column(self._settings.max_force)
+        force = rotations.norm(push)
+        if not (hard := force > max_force / 2).any():
+            return None
+        hard &= ~self._on_scenery().any(axis=1, keepdims=True)
+        matrix = np.vecmat(push / (force + 1e-9), problem.jacobian[:, :3])[:, None]
+        speed = pressing_speed(self._arm, matrix, force, max_force)
+        return Rows(matrix=matrix, low=np.where(hard, -speed, -np.inf))

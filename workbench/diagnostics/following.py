@@ -1,5 +1,6 @@
 """Sends a log's commands to the file's own servos, in a batch of worlds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,6 @@ from motrix_workbench.sim.joints import JointPhysics
 from motrix_workbench.sim.scene import Scene
 from motrix_workbench.sim.simulation import Simulation
 
-_STEPS_AT_ONCE = 500
 _SPEED_SPAN = 0.04  # s over which the speed at a start is taken, as encoders are coarse
 
 
@@ -51,6 +51,19 @@ def follow(
         payload: kg at each tool point: one number, or (worlds,).
         delay: s from a command's time until the servo has it: one number, or (worlds,).
     """
+    parts = follow_gradually(scene, log, physics, payload, delay)
+    return Followed(log, np.concatenate(list(parts), axis=1))
+
+
+def follow_gradually(
+    scene: Scene,
+    log: Log,
+    physics: JointPhysics | None = None,
+    payload: float | Array = 0.0,
+    delay: float | Array = 0.0,
+    steps_at_once: int = 500,
+) -> Iterator[Array]:
+    """As `follow`, but yields the positions of the next samples after every so many steps."""
     physics = physics or scene.joints.nominal
     shapes = [np.shape(payload), np.shape(delay), *(x.shape[:-1] for x in vars(physics).values())]
     (worlds,) = np.broadcast_shapes((1,), *shapes)
@@ -59,8 +72,8 @@ def follow(
     joints = LoggedJoints(scene, log.joints)
     joints.require_servos(log.commanded)
     delays = np.broadcast_to(delay, worlds)
-    parts = [_follow_stretch(sim, joints, stretch, delays) for stretch in log.stretches()]
-    return Followed(log, np.concatenate(parts, axis=1))
+    for stretch in log.stretches():
+        yield from _follow_stretch(sim, joints, stretch, delays, steps_at_once)
 
 
 class LoggedJoints:
@@ -90,7 +103,9 @@ class LoggedJoints:
         return (laws.stiffness[servos] * lengths - laws.offset[servos]) / laws.gain[servos]
 
 
-def _follow_stretch(sim: Simulation, joints: LoggedJoints, log: Log, delays: Array) -> Array:
+def _follow_stretch(
+    sim: Simulation, joints: LoggedJoints, log: Log, delays: Array, steps_at_once: int
+) -> Iterator[Array]:
     scene, dt, start = sim.scene, sim.scene.sim_dt, log.time[0]
     dof_pos, dof_vel = scene.home_pos.copy(), np.zeros(scene.model.num_dof_vel)
     dof_pos[joints.pos_index] = log.filled[0]
@@ -100,9 +115,8 @@ def _follow_stretch(sim: Simulation, joints: LoggedJoints, log: Log, delays: Arr
 
     steps = (log.time - start) / dt
     before = steps.astype(int)
-    result = np.empty((sim.num_worlds, *log.position.shape), np.float32)
-    for first in range(0, before[-1] + 1, _STEPS_AT_ONCE):
-        count = min(_STEPS_AT_ONCE, before[-1] + 1 - first)
+    for first in range(0, before[-1] + 1, steps_at_once):
+        count = min(steps_at_once, before[-1] + 1 - first)
         edges = start + dt * (first + np.arange(count + 1))
         states = [sim.dof_pos]
         for ctrl in joints.ctrl(_set_points(log, edges, delays)):
@@ -111,9 +125,8 @@ def _follow_stretch(sim: Simulation, joints: LoggedJoints, log: Log, delays: Arr
             states.append(sim.dof_pos)
         path = np.stack(states, axis=1)[..., joints.pos_index]
         samples = slice(*np.searchsorted(before, [first, first + count]))
-        index, share = before[samples] - first, (steps - before)[samples, None]
-        result[:, samples] = path[:, index] * (1 - share) + path[:, index + 1] * share
-    return result
+        index, share = before[samples] - first, (steps[samples, None] % 1).astype(np.float32)
+        yield path[:, index] * (1 - share) + path[:, index + 1] * share
 
 
 def _set_points(log: Log, edges: Array, delays: Array) -> Array:

@@ -8,7 +8,7 @@ from motrixsim import ik, osc
 
 from motrix_workbench.controllers import DifferentialIk, OperationalSpaceControl, Target, rotations
 from motrix_workbench.envs import Env, make
-from motrix_workbench.sim.kinematics import read_arm, read_tool
+from motrix_workbench.sim.kinematics import read_arm
 
 
 class Mink:
@@ -78,11 +78,11 @@ def _speed(robot: Robot, count: int) -> None:
     our_ik, our_osc = DifferentialIk(arm.limits), OperationalSpaceControl(arm.limits)
     dls, engine_osc, peer = ik.DlsSolver(max_iter=1), osc.OscSolver(), Mink(robot, env)
     peer.aim(arm.home.ee_pos[0] + pos[0] - state.ee_pos[0])
-    pose, turn, chain = np.hstack([pos, quat]), rotations.to_rotvec(quat), arm.chain.engine
+    pose, turn, chain = np.hstack([pos, quat]), rotations.to_rotvec(quat), arm.chain.reader.engine
 
     def ik_step():
         """Like DlsSolver, it reads no inertia."""
-        tool, jacobian = read_tool(arm.chain, sim)
+        tool, jacobian = arm.chain.reader.tool(sim.data)
         twist = our_ik.settings.gain * rotations.pose_error(pos, quat, tool[:, :3], tool[:, 3:])
         joint_pos = sim.dof_pos[:, arm.chain.pos_index]
         return our_ik.solver.solve(joint_pos, jacobian, twist, target.posture)
@@ -185,8 +185,8 @@ def _engine_osc(robot: Robot, feed_forward: bool, uncoupled: bool) -> list[np.nd
     for time in 0.002 * np.arange(2000):
         pos = arm.home.ee_pos + circle(time)
         ahead = (pos + lead * circle_velocity(time)).astype(np.float32)
-        torque = solver.solve(arm.chain.engine, ahead, turn, arm["posture"], sim.data)
+        torque = solver.solve(arm.chain.reader.engine, ahead, turn, arm["posture"], sim.data)
         arm.set_torque(torque + arm.limits.friction * arm.joint_vel())
         sim.step()  # which leaves the poses from before it
-        errors.append((arm.chain.engine.get_end_effector_pose(sim.data)[:, :3] - pos)[0])
+        errors.append((arm.chain.reader.engine.get_end_effector_pose(sim.data)[:, :3] - pos)[0])
     return errors

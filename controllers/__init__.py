@@ -1,5 +1,6 @@
 """Control laws in pure, batched numpy: arrays in, arrays out. They know no env and no engine."""
 
+from motrix_workbench.controllers.branches import Branches
 from motrix_workbench.controllers.command import JointCommand, Limit, Status, velocity_servo
 from motrix_workbench.controllers.constraints import Constraint, Rows
 from motrix_workbench.controllers.ik import DifferentialIk, IkSettings
@@ -13,6 +14,7 @@ from motrix_workbench.controllers.tracker import LeashSettings, at_rest, track
 __all__ = [
     "ArmLimits",
     "ArmState",
+    "Branches",
     "Constraint",
     "DifferentialIk",
     "IkSettings",

@@ -8,6 +8,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.controllers.state import ArmLimits
 from motrix_workbench.controllers.tunable import per_env, tunable
 
+HEAVY = 30.0
 _APPROACH = 10.0  # 1/s
 
 
@@ -21,13 +22,15 @@ class SolverSettings:
         0.03, "Stop where the least singular value falls to this; 0 never stops", 0, 0.15
     )
     posture_gain: float = tunable(2.0, "How fast spare joints go to the posture", 0, 10, "1/s")
+    # What it costs to move each joint, from 1. At HEAVY it waits for the others. Empty is all 1.
+    joint_weights: tuple[float, ...] = ()
 
 
 def default_weights(jacobian: Array) -> tuple[float, ...]:
-    """Weights for an arm with this (6, n) Jacobian: with too few joints, position comes first."""
-    if jacobian.shape[1] >= 6:
+    """For joints with this Jacobian, (6 × tools, n): if they are too few, position comes first."""
+    if jacobian.shape[1] >= len(jacobian):
         return (1.0,) * 6
-    movable = np.abs(jacobian).max(axis=1) > 1e-4
+    movable = np.abs(jacobian.reshape(-1, 6, jacobian.shape[1])).max(axis=(0, 2)) > 1e-4
     return tuple((movable * np.repeat([1.0, 0.02], 3)).tolist())
 
 
@@ -55,6 +58,8 @@ class Gains:
         self.yielding = 1 - self.firm
         self.every_axis_firm = self.firm.min(axis=1, keepdims=True)
         self.all_firm = bool(self.firm.all())  # in every env, too
+        self.lightness = 1 / per_env(*settings.joint_weights or [1.0])
+        self.all_light = bool((self.lightness == 1).all())
         self.max_damping = per_env(settings.max_damping)
         self.margin = per_env(settings.singularity_margin)
         # Damping sets in beyond the margin, since it bends the path.
@@ -79,8 +84,10 @@ class Problem:
 
     # Known from `Objective.spare` on:
     # (Σ σ⁻²)^-½ over the firm rows, a smooth stand-in for the least singular value. (batch, tools)
+    # A joint's column counts there with its weight⁻², so that a heavy base does not hide that its
+    # arm is stretched.
     dexterity: Array = field(init=False)
-    firm_inverse: Array = field(init=False)  # (J Jᵀ)⁻¹ of the firm rows, scaled by their weights
+    firm_inverse: Array = field(init=False)  # (J Jᵀ)⁻¹ of those rows and columns
     damped: Array = field(init=False)  # the indices of the envs in which damping has set in
 
     # Known from `Constraint.rows` on:

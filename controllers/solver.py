@@ -55,12 +55,14 @@ class Solver:
 
     def __init__(self, limits: ArmLimits, dt: float, settings: SolverSettings | None = None):
         self.limits, self.settings = limits, settings or SolverSettings()
-        self.objectives: list[Objective] = [Tools(), Posture(), Bend()]
+        self.objectives: list[Objective] = [Tools(), Posture()]
         self.constraints: list[Constraint] = [
             JointSpeed(limits),
-            JointPosition(limits),
-            Singularity(limits),
+            JointPosition(limits.lower, limits.upper),
         ]
+        if limits.serial:
+            self.objectives.append(Bend())
+            self.constraints.append(Singularity(limits))
         self._dt, self._approach = dt, approach_rate(dt)
         self._gains: Derived[SolverSettings, Gains] = Derived(
             lambda settings: Gains(settings, limits)
@@ -95,14 +97,16 @@ def _least_squares(objectives: list[Objective], problem: Problem, status: Status
     J, task = rows[0]
     if len(rows) > 1:
         J, task = (laid_out(np.concatenate(parts, axis=1)) for parts in zip(*rows, strict=True))
-    gains, system = problem.gains, symmetric_product(J, J.mT)
-    add_to_diagonal(system, _MIN_DAMPING_SQUARED)
-    if gains.all_firm and len(rows) == 1:
+    gains, tools = problem.gains, slice(problem.twist.shape[1])
+    weighted = J if gains.all_light else J * gains.lightness[:, None]
+    system = _damped_gram(weighted)
+    if gains.all_firm and gains.all_light and len(rows) == 1:
         solver = problem.firm_inverse = inverse(system)
     else:
-        tools = system[:, : len(gains.by_tool), : len(gains.by_tool)]
-        problem.firm_inverse = _firm_inverse(tools, gains)
-        _damp_yielding_axes(tools, problem)
+        counted = weighted[:, tools] * gains.lightness[:, None]
+        firm = system[:, tools, tools] if gains.all_light else _damped_gram(counted)
+        problem.firm_inverse = _firm_inverse(firm, gains)
+        _damp_yielding_axes(system[:, tools, tools], problem)
         solver = inverse(system)
 
     spread = times_constant(problem.firm_inverse.diagonal(0, 1, 2), gains.by_tool)
@@ -120,7 +124,15 @@ def _least_squares(objectives: list[Objective], problem: Problem, status: Status
 
     parts = [x for objective in objectives if (x := objective.spare(problem)) is not None]
     spare = sum(parts[1:], parts[0]) if parts else np.zeros_like(problem.joint_pos)
-    return spare + vecmat(matvec(solver, task - matvec(J, spare)), J)
+    if not gains.all_light:
+        spare, weighted = spare * gains.lightness**2, weighted * gains.lightness[:, None]
+    return spare + vecmat(matvec(solver, task - matvec(J, spare)), weighted)
+
+
+def _damped_gram(J: Array) -> Array:
+    system = symmetric_product(J, J.mT)
+    add_to_diagonal(system, _MIN_DAMPING_SQUARED)
+    return system
 
 
 def _firm_inverse(system: Array, gains: Gains) -> Array:

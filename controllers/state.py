@@ -21,6 +21,15 @@ class ArmLimits:
     dry_friction: Array | None = None  # the torque that a joint needs to move at all
     reach: float = 1.0  # m; makes a metre comparable with a radian
     tools: int = 1
+    serial: bool = True  # False with closed loops: then J does not tell how it will change
+
+
+@dataclass(frozen=True, slots=True)
+class PassiveJoints:
+    """Those of closed loops, which the n motors move."""
+
+    pos: Array  # (batch, passive)
+    coupling: Array  # (batch, passive, n): their velocity for a unit of each motor's
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -35,6 +44,7 @@ class ArmState:
     jacobian: Array  # (batch, 6, n)
     inertia: Array  # (batch, n, n)
     bias: Array  # (batch, n): gravity, Coriolis and centrifugal torque
+    passive: PassiveJoints | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

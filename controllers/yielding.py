@@ -7,7 +7,7 @@ tool down. Their prices decide whether a tool slides along a constraint or stops
 import numpy as np
 
 from motrix_workbench.controllers import qp
-from motrix_workbench.controllers.arrays import Array, identity, rows_of
+from motrix_workbench.controllers.arrays import Array, envs_with, identity, rows_of
 from motrix_workbench.controllers.command import Limit, Status
 from motrix_workbench.controllers.constraints.stack import Stack
 from motrix_workbench.controllers.problem import Problem
@@ -25,7 +25,7 @@ def constrain(problem: Problem, stack: Stack, status: Status) -> Array:
     envs, gains = stack.envs, problem.gains
     wanted = rows_of(problem.wanted, envs)
     J = rows_of(problem.jacobian, envs) * rows_of(gains.firm_scale, envs)[..., None]
-    stray = J.mT @ rows_of(problem.firm_inverse, envs)  # the joints' motion for each tool axis
+    stray = J.mT @ _unweighted_inverse(problem, envs, J)  # the joints' motion for each tool axis
     spare = identity(wanted.shape[1]) - stray @ J
 
     # The joints could never make more than this, and a far point costs rounds and accuracy.
@@ -52,6 +52,15 @@ def constrain(problem: Problem, stack: Stack, status: Status) -> Array:
     stack.report(force, status)
     _withhold(problem, envs, J, wanted, velocity, status)
     return velocity
+
+
+def _unweighted_inverse(problem: Problem, envs: Array, J: Array) -> Array:
+    """(J Jᵀ)⁻¹. Once something binds, a heavy joint has waited long enough."""
+    inverse = rows_of(problem.firm_inverse, envs)
+    if not problem.gains.all_light:
+        heavy = envs_with(rows_of(problem.gains.lightness, envs) != 1)
+        inverse[heavy] = np.linalg.inv(J[heavy] @ J[heavy].mT + 1e-6 * identity(J.shape[1]))
+    return inverse
 
 
 def _length(x: Array) -> Array:

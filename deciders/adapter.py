@@ -61,9 +61,9 @@ class Adapter:
     def __init__(self, env: Env):
         self._env, self._columns = env, dict(zip(env.arms, twist_columns(env), strict=True))
         self._twists, self._joint_positions = twist_space(env), joint_position_space(env)
-        self._ik = {arm: IkTerm(arm) for arm in env.arms}
-        self._ik_settings = self._ik[env.arms[0]].ik.settings
-        self._targets: dict[ArmHandle, Target] = {}
+        self._ik = {group: IkTerm(group) for group in env.groups}
+        self._ik_settings = self._ik[env.groups[0]].ik.settings
+        self._targets: dict[ArmHandle, Target] = {}  # by group
         self._openings: dict[ArmHandle, Array] = {}
         self.requests = [Request(np.zeros((env.num_envs, 6))) for _ in env.arms]  # the latest
 
@@ -92,26 +92,28 @@ class Adapter:
                 asked |= term.asked_twists(actions[:, columns])
             self.requests = [Request(asked[arm]) for arm in env.arms]
             return actions
-        return np.hstack([term.actions_for(motions) for term, _columns in env.action_terms])
+        actions = np.zeros((env.num_envs, *env.action_space.shape), np.float32)
+        for term, columns in env.action_terms:
+            actions[:, columns] = term.actions_for(motions)
+        return actions
 
     def _from_twists(self, decider: Decider, obs: Observation) -> dict[ArmHandle, Motion]:
-        env, motions, self.requests = self._env, {}, list(self.requests)
+        env, motions = self._env, {}
         if env.in_joint_space:
             obs = self._with_own_targets(obs)
         given = self._twists.checked(decider.act(obs), env.num_envs)
-        for index, (arm, columns) in enumerate(self._columns.items()):
-            twist = given[:, columns][:, :6]
+        requests = {arm: Request(given[:, at][:, :6]) for arm, at in self._columns.items()}
+        joint_vels = {}
+        if env.in_joint_space:
+            joint_vels = {group: self._for_joints(group, decider, requests) for group in env.groups}
+        for arm, columns in self._columns.items():
             rate = given[:, columns][:, 6:] if arm.gripper else np.zeros((env.num_envs, 1))
             opening = opened(self._openings.get(arm, arm["grip_target"]), rate, env.ctrl_dt)
-            joint_vel, self.requests[index] = None, Request(twist)
+            twist, joint_vel = requests[arm].twist, None
             if env.in_joint_space:
-                self._openings[arm] = opening
-                joint_vel = getattr(decider, "joint_velocity", lambda index: None)(index)
-                if joint_vel is None:
-                    joint_vel, self.requests[index] = self._through_ik(arm, twist)
-                else:
-                    self._targets[arm] = at_rest(arm.state, arm["posture"])
+                self._openings[arm], joint_vel = opening, joint_vels[arm.group][:, arm.columns]
             motions[arm] = Motion(twist=twist, grip_rate=rate, opening=opening, joint_vel=joint_vel)
+        self.requests = list(requests.values())
         return motions
 
     def _from_joint_positions(self, decider: Decider, obs: Observation) -> dict[ArmHandle, Motion]:
@@ -120,7 +122,7 @@ class Adapter:
         for arm in env.arms:
             joint_pos, given = np.hsplit(given, [len(arm.spec.joints)])
             opening, given = np.hsplit(given, [1]) if arm.gripper else (arm["grip_target"], given)
-            gain = np.minimum(self._ik[arm].joint_gain, env.action_terms[0][0].bearable_gain)
+            gain = np.minimum(self._ik[arm.group].joint_gain, env.action_terms[0][0].bearable_gain)
             joint_vel = gain * (joint_pos - arm.state.joint_pos)
             joint_vel /= (np.abs(joint_vel) / arm.limits.speed).max(1, keepdims=True, initial=1)
             twist = matvec(arm.state.jacobian, joint_vel)
@@ -138,21 +140,37 @@ class Adapter:
     def _with_own_targets(self, obs: Observation) -> Observation:
         own = {}
         for arm in self._env.arms:
-            if arm not in self._targets:
-                self._targets[arm] = at_rest(arm.state, arm["posture"])
-                self._openings[arm] = arm["grip_target"]
-            own[f"grip_target{arm.suffix}"] = self._openings[arm]
-            own[f"target_pos{arm.suffix}"] = self._targets[arm].pos
-            own[f"target_quat_xyzw{arm.suffix}"] = self._targets[arm].quat_xyzw
+            if (group := arm.group) not in self._targets:
+                self._targets[group] = at_rest(group.state, group["posture"])
+            target = group.target_of(arm, self._targets[group])
+            own[f"grip_target{arm.suffix}"] = self._openings.setdefault(arm, arm["grip_target"])
+            own[f"target_pos{arm.suffix}"] = target.pos
+            own[f"target_quat_xyzw{arm.suffix}"] = target.quat_xyzw
         return obs.with_controller(own)
 
-    def _through_ik(self, arm: ArmHandle, twist: Array) -> tuple[Array, Request]:
-        term, settings = self._ik[arm], self._ik_settings
+    def _for_joints(
+        self, group: ArmHandle, decider: Decider, requests: dict[ArmHandle, Request]
+    ) -> Array:
+        """A group's joint velocity: the decider's own, or else IK's, which fills in `requests`."""
+        velocity, direct = np.zeros_like(group.state.joint_pos), False
+        for arm in group.arms:
+            index = self._env.arms.index(arm)
+            if (own := getattr(decider, "joint_velocity", lambda index: None)(index)) is not None:
+                velocity[:, arm.columns], direct = own, True
+        if direct:
+            self._targets[group] = at_rest(group.state, group["posture"])
+            return velocity
+
+        term, settings = self._ik[group], self._ik_settings
         gain = np.minimum(
             settings.gain, self._env.action_terms[0][0].bearable_gain, dtype="float32"
         )
         term.ik.settings = replace(settings, gain=gain)
-        target = replace(self._targets[arm], posture=arm["posture"])
-        command, target = track(term.law, arm.state, target, twist, arm.ctrl_dt, term.leash)
-        self._targets[arm] = target
-        return command.velocity, Request(twist, target, command.status)
+        twist = np.hstack([requests[arm].twist for arm in group.arms])
+        target = replace(self._targets[group], posture=group["posture"])
+        command, target = track(term.law, group.state, target, twist, group.ctrl_dt, term.leash)
+        self._targets[group] = target
+        for arm in group.arms:
+            parts = group.target_of(arm, target), group.status_of(arm, command.status)
+            requests[arm] = Request(requests[arm].twist, *parts)
+        return command.velocity

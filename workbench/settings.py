@@ -74,7 +74,7 @@ class Settings:
         if group in self._groups:
             return self._groups[group]
         self._groups[group] = settings
-        for entry in fields(settings):
+        for entry in (entry for entry in fields(settings) if entry.metadata):
             name, value = f"{group}.{entry.name}", getattr(settings, entry.name)
             if isinstance(value, tuple):
                 ranges = dict.fromkeys(AXES[: len(value)], entry.metadata["range"])

@@ -28,6 +28,7 @@ class Constraint:
     size: int  # rows for each env. What a row stands for may change from step to step.
     limit = Limit.OTHER
     on_joints = False  # True if it bounds each joint's own velocity, and so needs no matrix
+    tool: int | None = None  # among several tools, the one that all of its rows are about
     slides = False  # True if the tool slides along it. If not, it keeps its direction and slows.
 
     def rows(self, problem: Problem) -> Rows | None:

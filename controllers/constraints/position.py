@@ -1,9 +1,9 @@
 import numpy as np
 
+from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.controllers.command import Limit
 from motrix_workbench.controllers.constraints.base import Constraint, Rows
 from motrix_workbench.controllers.problem import Problem
-from motrix_workbench.controllers.state import ArmLimits
 from motrix_workbench.controllers.tunable import per_env
 
 _MARGIN = 0.01  # of a joint's range, left unused at each end
@@ -15,13 +15,16 @@ class JointPosition(Constraint):
 
     name, limit, on_joints = "position", Limit.JOINT_POSITION, True
 
-    def __init__(self, limits: ArmLimits):
-        margin = _MARGIN * np.minimum(limits.upper - limits.lower, 2.0)
+    def __init__(self, lower: Array, upper: Array):
+        margin = _MARGIN * np.minimum(upper - lower, 2.0)
         self.size = len(margin)
-        self._lower, self._upper = per_env(*limits.lower + margin), per_env(*limits.upper - margin)
+        self._lower, self._upper = per_env(*lower + margin), per_env(*upper - margin)
 
     def rows(self, problem: Problem) -> Rows:
-        joint_pos, approach = problem.joint_pos, np.array(problem.approach, np.float32)
+        return self._bounds(problem.joint_pos, problem)
+
+    def _bounds(self, joint_pos: Array, problem: Problem) -> Rows:
+        approach = np.array(problem.approach, np.float32)
         return Rows(
             low=np.minimum(approach * (self._lower - joint_pos), _ZERO),
             high=np.maximum(approach * (self._upper - joint_pos), _ZERO),

@@ -33,6 +33,8 @@ class Singularity(Constraint):
         # For a tool's rows R of (J Jᵀ)⁻¹, d dexterity = dexterity³ Σ (Rᵀ R J) ⊙ dJ.
         own = (inverse * scale.mT).reshape(len(envs), self.size, 6, -1)
         weights = own.mT @ (own @ jacobian[:, None])
+        if not gains.all_light:
+            weights *= rows_of(gains.lightness, envs)[:, None, None] ** 4
         shape = (len(envs), -1, self.size, 6, jacobian.shape[2])
         slope = jacobians.gradient(jacobian.reshape(shape), weights.reshape(shape)).sum(axis=2)
 

@@ -77,3 +77,11 @@ def test_a_constraint_can_be_taken_away(env, states):
     velocity, status = solver.solve(state.joint_pos, state.jacobian, twist, state.joint_pos)
     assert "speed" not in status.binding
     np.testing.assert_allclose(np.matvec(state.jacobian, velocity), twist, atol=0.02)
+
+
+@pytest.mark.parametrize("controller", ["ik", "osc", "joint"])
+def test_the_status_line_names_a_users_constraint(bench, controller):
+    run = bench(controller=[controller])
+    run.env.arms[0].constrain(Floor(slides=True))
+    frame = run.drag(np.add(run.tool, [0, 0, -0.1]), seconds=0.5)
+    assert frame.reason.text == "Constraint: the tool is held back by floor"

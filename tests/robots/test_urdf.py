@@ -211,12 +211,9 @@ def two_arms(hands):
     return f"<robot>{''.join(parts)}</robot>"
 
 
-def test_two_arms_share_no_joint_and_the_torso_holds_still(write):
-    env = make("sandbox", robot=write(two_arms(hands=True)))
-    assert [len(arm.joints) for arm in env.scene.robot.arms] == [6, 6]
-    run(env, 0.5, (0, 0.2, 0))
-    run(env, 0.5)
-    assert abs(position(env, "waist")) < 1e-3
+def test_two_arms_share_the_torso(write):
+    arms = load_robot(write(two_arms(hands=True))).arms
+    assert [(arm.joints[0], arm.shared, len(arm.joints)) for arm in arms] == [("waist", 1, 7)] * 2
 
 
 def test_a_policy_for_one_arm_drives_the_first_of_two(write):

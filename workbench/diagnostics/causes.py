@@ -139,6 +139,31 @@ def joint_limit(seen: Evidence) -> Finding:
     return (seen.stuck & binds) | ((seen.stuck | seen.idle) & on_stop.any(axis=1)), words
 
 
+def loop_limit(seen: Evidence) -> Finding:
+    """The joint has no motor: a closed loop moves it."""
+    arm, (binds, joints) = seen.arm, seen.at(Limit.CLOSED_LOOP)
+
+    def words(env: int) -> Words:
+        linkage, passive, joint = arm.spec.linkage, arm.state.passive, joints[env]
+        assert linkage and passive
+        ends = {"lower": linkage.lower[joint], "upper": linkage.upper[joint]}
+        end = min(ends, key=lambda end: abs(ends[end] - passive.pos[env, joint]))
+        value = f"{ends[end]:.3g} {'rad' if linkage.hinge[joint] else 'm'}"
+        return Words(f"Joint limit: {linkage.passive[joint]} is at its {end} end, {value}")
+
+    return seen.stuck & binds, words
+
+
+def constraint(seen: Evidence) -> Finding:
+    """One that a user added to the solver."""
+
+    def words(env: int) -> Words:
+        names = ", ".join(seen.binding(Limit.OTHER, env))
+        return Words(f"Constraint: the tool is held back by {names}", seen.arm.truth.ee_pos[env])
+
+    return seen.stuck & seen.at(Limit.OTHER)[0], words
+
+
 def out_of_reach(seen: Evidence) -> Finding:
     """The edge of the workspace is the singularity whose lost direction points outward."""
     arm, found = seen.arm, seen.stuck & seen.at(Limit.SINGULARITY)[0]
@@ -208,6 +233,8 @@ CAUSES: list[Callable[[Evidence], Finding]] = [
     contact,
     clearance,
     joint_limit,
+    loop_limit,
+    constraint,
     out_of_reach,
     singularity,
     friction,

@@ -69,6 +69,12 @@ class Evidence:
         inside = inner.limit == limit
         return inside | (outer.limit == limit), np.where(inside, inner.joint, outer.joint)
 
+    def binding(self, limit: Limit, env: int) -> list[str]:
+        """The names of the constraints of that kind that bind in one env."""
+        rows = (self.request.status or self.arm.status).binding
+        kind = (each.name for each in self.arm.solver.constraints if each.limit is limit)
+        return [name for name in kind if name in rows and rows[name][env].any()]
+
     @property
     def brake(self) -> Array:
         """The share of the motion that the laws let through."""

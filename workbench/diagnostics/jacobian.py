@@ -29,6 +29,8 @@ def joint_lines(arm: ArmHandle, link_poses: Array) -> tuple[Array, Array]:
     """
     linear, angular = np.split(arm.truth.jacobian.swapaxes(1, 2), 2, axis=2)
     links, hinge = link_poses[:, arm.chain.joint_links, :3], arm.spec.hinge[:, None]
+    if arm.spec.linkage:  # a motor's column does not show where its axis is
+        return links, rotations.rotate(link_poses[:, arm.chain.joint_links, 3:], arm.spec.axes.T)
     on_axis = arm.truth.ee_pos[:, None] + np.cross(angular, linear)
     nearest = on_axis + angular * rotations.dot(links - on_axis, angular)
     return np.where(hinge, nearest, links), np.where(hinge, angular, linear)

@@ -61,7 +61,7 @@ TASK_SPACES = {
 
 def twist_towards(error: Array, time: float) -> Array:
     """The twist that closes a pose error in that time, or as fast as allowed in its direction."""
-    halves = error.reshape(*error.shape[:-1], 2, 3) / time
+    halves = error.reshape(*error.shape[:-1], -1, 2, 3) / time
     return rotations.clip_norm(halves, _MAX_TWIST[::3, None]).reshape(error.shape)
 
 
@@ -87,6 +87,9 @@ class ActionTerm:
     """Gives an action its meaning for one arm. Set `action_space`, and override `process`.
 
     Keep what must outlive a step in `self.arm[name]`, so that snapshots hold it.
+
+    Arms that share joints get one term, whose `arm` is their `JointGroup`. `action_space` is then
+    what each of them has, and their columns come side by side.
     """
 
     action_space: ActionSpace
@@ -96,6 +99,10 @@ class ActionTerm:
 
     def __init__(self, arm: ArmHandle):
         self.arm = arm
+
+    def space_of(self, arm: ArmHandle) -> ActionSpace:
+        """The columns that belong to one of its arms."""
+        return self.action_space
 
     def process(self, actions: Array) -> None:
         """Runs once a control step. Actions are (envs, columns), finite and within bounds."""
@@ -118,19 +125,22 @@ class ActionTerm:
 
         By default the twist goes to the columns of its names, and any others stay at zero.
         """
-        space, twist = self.action_space, motions[self.arm].twist
+        space, twists = self.action_space, [motions[arm].twist for arm in self.arm.arms]
         if not self.takes_twists:
             raise InputError(f"it gives twists, and the env's action is {space.meaning}")
-        actions = np.zeros((len(twist), *space.shape), np.float32)
+        actions = np.zeros((len(twists), len(twists[0]), *space.shape), np.float32)
         for column, name in enumerate(space.names):
             if name in TWIST:
-                actions[:, column] = twist[:, TWIST.index(name)]
-        return actions
+                actions[..., column] = [twist[:, TWIST.index(name)] for twist in twists]
+        return np.hstack(list(actions))
 
     def asked_twists(self, actions: Array) -> dict[ArmHandle, Array]:
-        """What those actions ask of the tool, (envs, 6), for the status line."""
-        is_twist = self.action_space.names[:6] == TWIST
-        return {self.arm: actions[:, :6] if is_twist else self.arm["target_twist"]}
+        """What those actions ask of each tool, (envs, 6), for the status line."""
+        arms = self.arm.arms
+        if self.action_space.names[:6] != TWIST:
+            return {arm: arm["target_twist"] for arm in arms}
+        width = self.action_space.shape[0]
+        return {arm: actions[:, i * width :][:, :6] for i, arm in enumerate(arms)}
 
 
 class CommandTerm(ActionTerm):
@@ -181,24 +191,31 @@ class TaskSpaceTerm(CommandTerm):
 
     def process(self, actions: Array) -> None:
         arm = self.arm
-        twist = actions[:, :6] if self._action == "twist" else self._towards(actions)
+        by_tool = actions.reshape(len(actions), len(arm.arms), -1)
+        twists = by_tool[..., :6] if self._action == "twist" else self._towards(by_tool)
+        twist = twists.reshape(len(actions), -1)
         command, arm.target = track(self.law, arm.state, arm.target, twist, arm.ctrl_dt, self.leash)
         self.hold(command)
 
     def actions_for(self, motions: Motions) -> Array:
         if self._action == "twist":
             return super().actions_for(motions)
-        goal = moved(self.arm.target, motions[self.arm].twist * self.arm.ctrl_dt)
-        pose = np.hstack([goal.pos, goal.quat_xyzw]) if self._action == "pose" else goal.pos
-        return np.pad(pose, ((0, 0), (0, self.action_space.shape[0] - pose.shape[1])))
+        parts = []
+        for arm in self.arm.arms:
+            goal = moved(arm.target, motions[arm].twist * arm.ctrl_dt)
+            pose = np.hstack([goal.pos, goal.quat_xyzw]) if self._action == "pose" else goal.pos
+            parts.append(np.pad(pose, ((0, 0), (0, self.action_space.shape[0] - pose.shape[1]))))
+        return np.hstack(parts)
 
-    def _towards(self, goal: Array) -> Array:
-        arm = self.arm
+    def _towards(self, goals: Array) -> Array:
+        """From goals, (envs, tools, columns), to twists."""
+        arm, flat = self.arm, (len(goals), -1)
         if self._action == "position":
             quat = arm["target_quat_xyzw"] = arm.state.ee_quat_xyzw
-        elif (rotations.norm(quat := goal[:, 3:7]) < 1e-6).any():
+        elif (rotations.norm(quat := goals[..., 3:7]) < 1e-6).any():
             raise InputError("a pose action needs a quaternion, in xyzw order, that is not zero")
-        error = rotations.pose_error(goal[:, :3], quat, arm["target_pos"], arm["target_quat_xyzw"])
+        goal = goals[..., :3].reshape(flat), quat.reshape(flat)
+        error = rotations.pose_error(*goal, arm["target_pos"], arm["target_quat_xyzw"])
         return twist_towards(error, arm.ctrl_dt)
 
 
@@ -231,7 +248,7 @@ class OscTerm(TaskSpaceTerm):
             lag = rotations.pose_error(
                 state.ee_pos, state.ee_quat_xyzw, target.pos, target.quat_xyzw
             )
-            self.arm.target = moved(target, lag * as_columns(forced))
+            self.arm.target = moved(target, lag * np.tile(as_columns(forced), len(self.arm.arms)))
         super().process(actions)
 
 
@@ -252,9 +269,15 @@ class JointTerm(CommandTerm):
             np.nan_to_num(arm.limits.upper - self.offset, posinf=100),
         )
 
+    def space_of(self, arm: ArmHandle) -> ActionSpace:
+        """A shared joint belongs to the first arm that has it."""
+        earlier = [column for other in self.arm.arms[: arm.tool] for column in other.columns]
+        own, space = np.setdiff1d(arm.columns, earlier), self.action_space
+        names, units = (tuple(each[i] for i in own) for each in (space.names, space.units))
+        return replace(space, names=names, units=units, low=space.low[own], high=space.high[own])
+
     def actions_for(self, motions: Motions) -> Array:
-        joint_vel = motions[self.arm].joint_vel
-        assert joint_vel is not None
+        joint_vel = self.arm.by_joint([np.asarray(motions[arm].joint_vel) for arm in self.arm.arms])
         return self.arm.state.joint_pos + joint_vel / self.joint_gain - self.offset
 
     def process(self, actions: Array) -> None:

@@ -1,9 +1,12 @@
 """One arm of an env, as action terms and tasks use it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from motrix_workbench.controllers import (
     ArmState,
+    Constraint,
     JointCommand,
     Solver,
     SolverSettings,
@@ -12,7 +15,10 @@ from motrix_workbench.controllers import (
     rotations,
 )
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.problem import default_weights, firm_rows
+from motrix_workbench.controllers.constraints import ClosedLoop
+from motrix_workbench.controllers.problem import HEAVY, default_weights, firm_rows
+from motrix_workbench.controllers.state import PassiveJoints
+from motrix_workbench.controllers.tunable import Range
 from motrix_workbench.envs import spaces
 from motrix_workbench.envs.memory import Memory
 from motrix_workbench.envs.spaces import Term
@@ -20,7 +26,10 @@ from motrix_workbench.settings import Settings
 from motrix_workbench.sim.scene import Chain
 from motrix_workbench.sim.simulation import Simulation
 
-_STATE_TERMS = tuple(ArmState.__dataclass_fields__)
+_STATE_TERMS = tuple(name for name in ArmState.__dataclass_fields__ if name != "passive")
+_JOINT_WEIGHT = Range(
+    "What it costs to move this joint; from about 30, it waits for the others", 1, 100
+)
 _WANTED_TERMS = (
     *("target_pos", "target_quat_xyzw", "target_twist", "posture", "grip_target"),
     "joint_command",
@@ -37,6 +46,8 @@ class ArmHandle:
         spec: The arm as its file describes it. `limits` is what control laws need of that.
         chain: Where the arm is in the arrays of `sim`.
         command: Of the last step, if its term has one. `status` says what limited it.
+        group: What a controller drives: this arm, or all that share joints with it. The group has
+            `arms`, and this one has its `tool` and its joints' `columns` there.
     """
 
     state: ArmState
@@ -51,6 +62,8 @@ class ArmHandle:
         settings: Settings,
         ctrl_dt: float,
         home: ArmState,
+        group: "ArmHandle | None" = None,
+        tool: int = 0,
     ):
         self.sim, self.chain, self.suffix, self.settings = sim, chain, suffix, settings
         self.spec, self.limits, self.gripper = chain.arm, chain.limits, chain.arm.gripper
@@ -60,8 +73,42 @@ class ArmHandle:
         self.status = Status.free(sim.num_worlds)
         self.command: JointCommand | None = None
         self.by_servos = False  # else by torque; the plant decides it for each controller
-        weights = SolverSettings(weights=default_weights(home.jacobian[0]))
-        self.solver = Solver(self.limits, ctrl_dt, settings.add(f"solver{suffix}", weights))
+        self.group, self.tool = group or self, tool
+        self.arms: Sequence[ArmHandle] = [self]
+        self.columns = np.array([self.group.spec.joints.index(name) for name in self.spec.joints])
+        self.solver: Solver = group.solver if group else self._make_solver()
+        settings.add(f"solver{suffix}", self.solver.settings)
+        if linkage := self.spec.linkage:
+            self.constrain(ClosedLoop(linkage.lower, linkage.upper, self.passive_joints))
+        self._declare_own()
+
+    def _make_solver(self) -> Solver:
+        settings = SolverSettings(weights=default_weights(self.home.jacobian[0]))
+        if base := self._base_joints(int(firm_rows(settings.weights).sum())):
+            settings.joint_weights = tuple(HEAVY if j in base else 1.0 for j in self.spec.joints)
+            ranges = dict.fromkeys(self.spec.joints, _JOINT_WEIGHT)
+            self.settings.add_vector("joint_weight", settings, "joint_weights", ranges)
+        return Solver(self.limits, self.ctrl_dt, settings)
+
+    def _base_joints(self, needed: int) -> Sequence[str]:
+        """A rail, a lift or a mobile base, under an arm that has the joints it needs without."""
+        joints, hinge = self.spec.joints, self.spec.hinge[: max(len(self.spec.joints) - needed, 0)]
+        sliders = np.flatnonzero(~hinge)
+        count = sliders[-1] + 1 if len(sliders) else 0
+        if len(sliders) > 1 and count < len(hinge):  # what moves in a plane also turns in it
+            count += 1
+        return joints[:count]
+
+    def passive_joints(self) -> PassiveJoints:
+        """Of its closed loops, as the group's joints move them."""
+        passive = self.state.passive
+        assert passive
+        coupling = np.zeros((*passive.pos.shape, len(self.group.spec.joints)), np.float32)
+        coupling[..., self.columns] = passive.coupling
+        return PassiveJoints(passive.pos, coupling)
+
+    def _declare_own(self) -> None:
+        home, sim = self.home, self.sim
         starts = {
             "target_pos": home.ee_pos[0],
             "target_quat_xyzw": home.ee_quat_xyzw[0],
@@ -79,6 +126,12 @@ class ArmHandle:
         }
         for name, row in starts.items():
             self.declare(name, row)
+
+    def constrain(self, constraint: Constraint) -> None:
+        """Add a constraint that is about this arm. Its columns are the joints of `group`."""
+        if self.group is not self:
+            constraint.name, constraint.tool = constraint.name + self.suffix, self.tool
+        self.solver.constraints.append(constraint)
 
     def declare(self, name: str, row: Array) -> None:
         """Keep `self[name]`, a float32 array in which each episode starts with that row."""
@@ -113,6 +166,18 @@ class ArmHandle:
         if target.posture_lag is not None:
             self["posture_lag"] = target.posture_lag
 
+    def by_joint(self, arrays: Sequence[Array]) -> Array:
+        """One array for the group's joints, from an array for those of each of its `arms`."""
+        return arrays[0]
+
+    def target_of(self, arm: "ArmHandle", target: Target) -> Target:
+        """One arm's part of the group's target."""
+        return target
+
+    def status_of(self, arm: "ArmHandle", status: Status) -> Status:
+        """One arm's part of the group's status."""
+        return status
+
     def anchor(self, chosen: Array | None = None) -> None:
         """Put the target where the controller sees the tool, in all envs or in those of a mask."""
         for name, now in (("pos", self.state.ee_pos), ("quat_xyzw", self.state.ee_quat_xyzw)):
@@ -121,7 +186,7 @@ class ArmHandle:
 
     def is_at(self, joint_pos: Array) -> bool:
         """Whether those are the present positions. `solver` may be asked about others too."""
-        return np.array_equal(joint_pos, self.state.joint_pos)
+        return np.array_equal(joint_pos, self.group.state.joint_pos)
 
     def joint_vel(self) -> Array:
         """(envs, joints) now, between substeps, as the joints' own drives measure it."""

@@ -52,7 +52,8 @@ class Avoidance:
             Clearance(arm, partial(self._believed_by, index)) for index, arm in enumerate(arms)
         ]
         for arm, clearance in zip(arms, self.constraints, strict=True):
-            arm.solver.constraints += [clearance, Press(arm, clearance.pressing)]
+            arm.constrain(clearance)
+            arm.constrain(Press(arm, clearance.pressing))
 
     def look(self, dof_pos: Array, dof_vel: Array) -> None:
         """Call it with each new state, once the arms have theirs."""
@@ -111,7 +112,12 @@ class Clearance(Constraint):
         scene = arm.sim.scene
         pairs, dofs = scene.distances.pairs, scene.distances.dofs.tolist()
         every = np.arange(scene.model.num_dof_vel)
-        self._own = np.array([dofs.index(dof) for dof in every[arm.chain.vel_index]])
+        self._own = np.array([dofs.index(dof) for dof in every[arm.group.chain.vel_index]])
+        self._loops = {
+            each: [dofs.index(dof) for dof in each.chain.passive_vel_index]
+            for each in arm.group.arms
+            if each.spec.linkage
+        }
         driven = {dofs.index(dof) for chain in scene.chains for dof in every[chain.vel_index]}
         self._others = sorted(driven.difference(self._own))
         # The last is for unused places.
@@ -123,6 +129,8 @@ class Clearance(Constraint):
             return None
         near, max_force = self._look(), as_column(self._contact.max_force)
         self.in_use, matrix = near, near.rows[..., self._own]
+        for arm, passive in self._loops.items():
+            matrix += near.rows[..., passive] @ arm.passive_joints().coupling
         gap = near.distance - np.minimum(as_column(self._avoid.margin), self._room[near.pair])
         speed = np.minimum(problem.approach * gap, np.sqrt(2 * _BRAKING * np.abs(gap)))
         speed = np.where(

@@ -37,8 +37,8 @@ def pressing_speed(arm: ArmHandle, rows: Array, force: Array, max_force: Array) 
         rows: (envs, points, joints), of the speed out of each contact.
         force: (envs, points), in N, over the last step.
     """
-    made = -np.matvec(rows, arm.state.joint_vel)
-    shortfall = np.maximum(-np.matvec(rows, arm["commanded_joint_vel"]) - made, 0)
+    made = -np.matvec(rows, arm.group.state.joint_vel)
+    shortfall = np.maximum(-np.matvec(rows, arm.group["commanded_joint_vel"]) - made, 0)
     aim = _AIM * max_force
     scaled = shortfall * np.minimum(aim / np.maximum(force, 1e-6), _GROWTH)
     from_rest = arrival_speed(max_force) * np.maximum(1 - force / aim, 0)
@@ -75,6 +75,7 @@ class Press(Constraint):
         if not (hard := force > max_force / 2).any():
             return None
         hard &= ~self._on_scenery().any(axis=1, keepdims=True)
-        matrix = np.vecmat(push / (force + 1e-9), problem.jacobian[:, :3])[:, None]
+        linear = problem.jacobian[:, 6 * self._arm.tool :][:, :3]
+        matrix = np.vecmat(push / (force + 1e-9), linear)[:, None]
         speed = pressing_speed(self._arm, matrix, force, max_force)
         return Rows(matrix=matrix, low=np.where(hard, -speed, -np.inf))

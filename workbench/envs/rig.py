@@ -10,6 +10,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs.actions import CONTROLLERS, ActionTerm, CommandTerm, GripperTerm
 from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.envs.avoidance import Avoidance
+from motrix_workbench.envs.group import JointGroup, make_arms
 from motrix_workbench.envs.memory import Memory
 from motrix_workbench.envs.native import NATIVE
 from motrix_workbench.envs.plant import Plant
@@ -20,6 +21,7 @@ from motrix_workbench.settings import Settings
 from motrix_workbench.sim.kinematics import Kinematics, read_arm
 from motrix_workbench.sim.scene import Scene
 from motrix_workbench.sim.simulation import Simulation
+from motrix_workbench.sim.strands import index_of
 
 Controller = str | Callable[[ArmHandle], ActionTerm]
 PlantMaker = Callable[[Sequence[ArmHandle]], Plant]
@@ -32,6 +34,7 @@ class Rig:
 
     Attributes:
         arms: A handle for each arm. The task belongs to the first.
+        groups: What controllers drive: each arm, or each `JointGroup` of arms that share joints.
         objects: The free bodies, by name.
         memory: All that changes, beside the plant's state.
         plant: What is controlled. `sim` always shows its state.
@@ -58,12 +61,11 @@ class Rig:
             self.memory.declare(name, 0, np.int64, restarts=False)
 
         homes = self.kinematics.arms(scene.home_pos[None], self.sim.dof_vel[:1])
-        self.arms = [
-            ArmHandle(self.sim, chain, arm_suffix(i), self.memory, self.settings, ctrl_dt, home)
-            for i, (chain, home) in enumerate(zip(scene.chains, homes, strict=True))
-        ]
+        self.arms = make_arms(self.sim, self.memory, self.settings, ctrl_dt, homes)
+        self.groups = list(dict.fromkeys(arm.group for arm in self.arms))
+        self._shared = [group for group in self.groups if isinstance(group, JointGroup)]
         for term in CONTROLLERS.values():
-            term(self.arms[0])  # so that all their settings exist before any swap
+            term(self.groups[0])  # so that all their settings exist before any swap
         self.sensors = Sensors(self.kinematics, self.memory, self.settings, ctrl_dt)
         self.tool, self.faults = self.sensors.tool, self.sensors.faults
         self.avoidance = Avoidance(self.arms)
@@ -112,15 +114,19 @@ class Rig:
         name = (
             controller if isinstance(controller, str) else getattr(controller, "__name__", "custom")
         )
-        terms, suffixes = zip(*self._make_terms(controller, name), strict=True)
-        ends = np.cumsum([term.action_space.shape[0] for term in terms]).tolist()
-        self.controller, self._terms = name, terms
-        self.action_terms = list(zip(terms, map(slice, [0, *ends], ends), strict=False))
-        self.action_space = joined(
-            [(t.action_space, s) for t, s in zip(terms, suffixes, strict=True)]
-        )
+        parts = self._make_terms(controller, name)
+        spaces = [(term.space_of(arm), arm.suffix) for term, arm in parts]
+        owners = [
+            term for (term, _), (space, _) in zip(parts, spaces, strict=True) for _ in space.names
+        ]
+        self.controller, self._terms = name, tuple(dict.fromkeys(term for term, _ in parts))
+        self.action_space, terms = joined(spaces), self._terms
+        self.action_terms = [
+            (term, index_of([i for i, owner in enumerate(owners) if owner is term]))
+            for term in terms
+        ]
         self._stock = all(type(term).apply in _DRIVES_ALONE for term in terms)
-        for arm in self.arms:
+        for arm in (*self.arms, *self._shared):
             arm.command = None
         declared = self.memory.declared.get("action")
         if not declared or declared.shape != self.action_space.shape:
@@ -135,6 +141,8 @@ class Rig:
         self.sim.meter.clear()
         for term, columns in self.action_terms:
             term.process(actions[:, columns])
+        for group in self._shared:
+            group.share_out()
         memory["previous_action"], memory["action"] = memory["action"], actions
 
     def physics_step(self) -> None:
@@ -162,10 +170,10 @@ class Rig:
             dof_pos[:, arm.chain.pos_index] = arm.state.joint_pos
         return dof_pos
 
-    def _make_terms(self, controller: Controller, name: str) -> list[tuple[ActionTerm, str]]:
-        """Each with the suffix of its columns' names."""
+    def _make_terms(self, controller: Controller, name: str) -> list[tuple[ActionTerm, ArmHandle]]:
+        """In the order of the action's columns: a term, and one of the arms that it drives."""
         if controller == NATIVE and NATIVE in self.controllers:
-            return [(self.plant.native_term(), "")]
+            return [(self.plant.native_term(), self.arms[0])]
         if not self.plant.takes_torque and name not in self.controllers:
             raise unknown("controller for this env", name, self.controllers)
         build = controller
@@ -174,13 +182,13 @@ class Rig:
         assert callable(build)
         if self._action != "twist":
             build = partial(build, action=self._action)  # type: ignore[call-arg]
-        terms = []
+        built, terms = {group: build(group) for group in self.groups}, []
         for arm in self.arms:
-            if not isinstance(term := build(arm), ActionTerm):
+            if not isinstance(term := built[arm.group], ActionTerm):
                 raise InputError(f"the controller {name} must be an ActionTerm")
-            terms.append((term, arm.suffix))
+            terms.append((term, arm))
             if arm.gripper:
-                terms.append((GripperTerm(arm), arm.suffix))
+                terms.append((GripperTerm(arm), arm))
         return terms
 
     def _driven_substep(self) -> None:
@@ -204,9 +212,7 @@ class Rig:
         views = self.sensors.view(truth, dof_pos, dof_vel, self._keys(SENSOR_NOISE), differs)
         for arm, true_state, view in zip(self.arms, truth, views, strict=True):
             arm.truth, arm.state = true_state, view
+        for group in self._shared:
+            group.gather()
+            group.share_out()  # a torque limit is met only in the substeps
         self.avoidance.look(dof_pos, dof_vel)
-
-
-def arm_suffix(index: int) -> str:
-    """Of an arm's terms and actions: none for the first, then `_2`."""
-    return f"_{index + 1}" if index else ""

@@ -109,10 +109,11 @@ class Sensors:
             envs, past = np.arange(len(dof_pos)), self._memory["past_states"]
             newer, older = (past[envs, steps[:, 0].astype(int) + i] for i in (0, 1))
             delayed = newer + between * (older - newer)
-        believed, biased = dof_pos.copy(), as_column(faults.biased_joint)
+        believed, biased = dof_pos, as_column(faults.biased_joint)
         for chain in self._kinematics.scene.chains:
             joints = np.arange(1, len(chain.arm.joints) + 1)
             bias = as_column(faults.encoder_bias) * ((joints == biased) | (biased == 0))
             noise = rng.normal(0, as_column(faults.noise), (len(dof_pos), len(joints)))
-            believed[:, chain.pos_index] = delayed[:, chain.pos_index] + bias + noise
+            joint_pos = delayed[:, chain.pos_index] + bias + noise
+            believed = self._kinematics.placed(chain, believed, joint_pos)
         return believed, delayed[:, dof_pos.shape[1] :]

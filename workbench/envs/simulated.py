@@ -103,9 +103,10 @@ class SimulatedPlant(Plant):
         """Returns the file's actuators that must exert nothing."""
         scene, ctrl = self.sim.scene, self.sim.ctrl
         joints, native = scene.joints, isinstance(terms[0], NativeTerm)
-        suited = {term.arm for term in terms if term.suits_servos and self._drive.servos}
+        suited = {term.arm.group for term in terms if term.suits_servos and self._drive.servos}
         for arm in self.arms:
-            arm.by_servos = arm in suited and arm.chain.actuation.by_servos
+            group = arm.group
+            arm.by_servos = group.by_servos = group in suited and group.chain.actuation.by_servos
         # A force that the last controller left on a motor would go on acting.
         ctrl[:, (joints.actuators.stiffness == 0)] = 0
         if native:

@@ -8,7 +8,7 @@ from motrix_workbench.loop import commands as c
 from motrix_workbench.loop.remote import Remote
 from motrix_workbench.settings import Value
 
-_OF_A_ROBOT = ("tool.", "plant.", "faults.")  # settings that would be wrong on another robot
+_OF_A_ROBOT = ("tool.", "plant.", "faults.", "joint_weight.")  # they would be wrong on another
 
 
 class Handover:

@@ -8,6 +8,7 @@ from motrix_workbench.robots import frames, tools
 from motrix_workbench.robots.actuators import Actuators
 from motrix_workbench.robots.drives import force_range
 from motrix_workbench.robots.hands import Hand
+from motrix_workbench.robots.linkage import find_linkage
 from motrix_workbench.robots.probe import Positions, Probe
 from motrix_workbench.robots.repairs import Repairs
 from motrix_workbench.robots.robot import Arm, Gripper
@@ -25,7 +26,8 @@ def describe_arm(
     speed_limits: Mapping[str, float],
     repairs: Repairs,
 ) -> Arm:
-    tree, joints = probe.tree, limb.joints
+    tree, chain = probe.tree, limb.shared + limb.joints
+    joints, linkage = find_linkage(probe.mechanism, chain, limb.link, limb.offset, repairs)
     torque_range = np.transpose([force_range(probe, home, joint, repairs) for joint in joints])
     hinge = np.array([tree.is_hinge(joint) for joint in joints])
     stated = np.array([speed_limits.get(joint, 0.0) for joint in joints])
@@ -33,11 +35,13 @@ def describe_arm(
         speeds = f"{HINGE_SPEED:g} rad/s or {SLIDER_SPEED:g} m/s"
         repairs.add(f"Where the file gives no speed limit, controllers keep to {speeds}")
     lower, upper = np.transpose([tree.limits(joint) for joint in joints])
-    first_link = tree.link_of[joints[0]]
+    first_link = tree.link_of[limb.joints[0]]
     probe.place(home)
     return Arm(
         name=limb.name,
         joints=tuple(joints),
+        shared=len(set(limb.shared).intersection(joints)),
+        linkage=linkage,
         first_link=first_link,
         tool_link=limb.link,
         tool_offset=limb.offset.copy(),
@@ -45,6 +49,7 @@ def describe_arm(
         base_pose=probe.pose(tree.parent[first_link]).copy(),
         reach=tools.reach(probe, limb),
         hinge=hinge,
+        axes=np.transpose([frames.unit(tree.joints[joint].axis) for joint in joints]),
         lower=lower,
         upper=upper,
         speed_limit=np.where(stated > 0, stated, np.where(hinge, HINGE_SPEED, SLIDER_SPEED)),

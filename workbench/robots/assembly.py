@@ -48,7 +48,7 @@ def assemble(
     if not ee and len(limbs) > 1:
         repairs.add("Driving every arm with a gripper; --ee picks", *(limb.name for limb in limbs))
     tools.explain_missing_hands(limbs, hands, named_fingers, repairs)
-    in_arms = {joint for limb in limbs for joint in limb.joints}
+    in_arms = {joint for limb in limbs for joint in limb.shared + limb.joints}
     mechanism.release(in_arms, repairs)
 
     floor, overlaps = contacts.floor_height(tree), set()

@@ -29,9 +29,9 @@ class Drives:
 
     def fill(self, limbs: list[Limb], urdf_links: set[str]) -> None:
         """Arm by arm, each with its hand, and then the other joints."""
-        self._in_arms = {joint for limb in limbs for joint in limb.joints}
+        self._in_arms = {joint for limb in limbs for joint in limb.shared + limb.joints}
         for limb in limbs:
-            self._arm(limb.joints, urdf_links)
+            self._arm(limb.shared + limb.joints, urdf_links)
             if limb.hand:
                 self._hand(limb.hand)
         self._hold_the_rest()

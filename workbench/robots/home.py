@@ -44,7 +44,10 @@ def choose_home(
 ) -> Positions:
     """Open the hands and pose each arm. All stay at a `keyframe` from which each can move."""
     home = rest | {joint: q for hand in hands for joint, q in hand.open.items()}
-    searches = [PoseSearch(probe, limb, home, floor) for limb in limbs]
+    looped = {joint for loop in probe.mechanism.loops for joint in loop}  # a search would open them
+    searches = [
+        PoseSearch(probe, limb, home, floor) for limb in limbs if looped.isdisjoint(limb.joints)
+    ]
     if keyframe and all(search.rest_will_do(ignored) for search in searches):
         repairs.add(f"Started at the keyframe {keyframe}, as none is named home")
         return home

@@ -29,19 +29,50 @@ class Gripper:
         return self.closed_ctrl + opening * (self.open_ctrl - self.closed_ctrl)
 
 
+@dataclass(frozen=True)
+class Strand:
+    """A serial chain of joints, from root to tip, and the frame at its end."""
+
+    joints: tuple[str, ...]
+    link: str
+    offset: Array  # (7,) position and xyzw quaternion in that link's frame
+
+
+@dataclass(frozen=True)
+class Loop:
+    ends: tuple[Strand, ...]  # the two that are joined
+    rigid: bool  # welded; if not, they may turn about their common point
+
+
+@dataclass(frozen=True, kw_only=True)
+class Linkage:
+    """Closed loops, through which an arm's motors move joints that have none."""
+
+    tool: Strand
+    loops: tuple[Loop, ...]
+    passive: tuple[str, ...]
+    hinge: Array  # (passive,), as are the rest
+    lower: Array
+    upper: Array
+    damping: Array
+
+
 @dataclass(frozen=True, kw_only=True)
 class Arm:
-    """A chain of hinges and sliders from a base to a tool. Arrays run from root to tip."""
+    """The hinges and sliders that drive a tool. Arrays run from root to tip."""
 
     name: str  # of the tool's site or link
     joints: tuple[str, ...]
-    first_link: str  # the link that the first joint moves
+    shared: int = 0  # how many of the first joints move another arm too
+    linkage: Linkage | None = None  # with one, `joints` are its motors
+    first_link: str  # the link that the first joint of its own moves
     tool_link: str
     tool_offset: Array  # (7,) position and xyzw quaternion in the tool link's frame
     approach: Array  # (3,) in the tool's frame: where it points
     base_pose: Array  # (7,) in the world, of the link that the arm stands on
     reach: float  # m, about the farthest that the tool gets from the first hinge
     hinge: Array  # True for a hinge, False for a slider
+    axes: Array  # (3, joints), each in the frame of the link that it moves
     lower: Array  # -inf where there is no limit
     upper: Array
     speed_limit: Array
@@ -49,6 +80,17 @@ class Arm:
     torque_limit: Array  # the larger end of that
     damping: Array  # passive viscous friction, which the engine's bias leaves out
     gripper: Gripper | None
+
+    @property
+    def strand(self) -> Strand:
+        """The joints between the base and the tool."""
+        if self.linkage:
+            return self.linkage.tool
+        return Strand(self.joints, self.tool_link, self.tool_offset)
+
+    @property
+    def passive_joints(self) -> tuple[str, ...]:
+        return self.linkage.passive if self.linkage else ()
 
 
 @dataclass(frozen=True, kw_only=True)

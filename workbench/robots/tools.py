@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -36,6 +37,7 @@ class Limb:
     name: str
     link: str
     offset: Array
+    shared: list[str]  # the joints before its own, which move another limb too
     joints: list[str]
     hand: Hand | None
 
@@ -94,10 +96,12 @@ def make_limbs(
             raise ModelError(
                 f"the arm of {name!r} has the ball joint {ball!r}, which no motor drives"
             )
-        if shared := tree.chain(link)[: -len(joints)]:
-            repairs.add("Joints that several arms share hold still", *shared)
+        before = reversed(tree.chain(link)[: -len(joints)])
+        shared = list(takewhile(lambda joint: not tree.is_ball(joint), before))[::-1]
         hand = hands.get(str(tree.mover(link)))
-        limbs.append(Limb(name=name, link=link, offset=offset, joints=joints, hand=hand))
+        limbs.append(
+            Limb(name=name, link=link, offset=offset, shared=shared, joints=joints, hand=hand)
+        )
     return limbs
 
 

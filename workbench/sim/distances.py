@@ -60,7 +60,8 @@ class Distances:
         kept_apart = np.array([not pair.may_touch for pair in of_points])
         self._arms = []
         for arm in robot.arms:
-            sides = self._sides[:, [model.joint(name).dofadr[0] for name in arm.joints]]
+            dofs = [model.joint(name).dofadr[0] for name in arm.joints + arm.passive_joints]
+            sides = self._sides[:, dofs]
             own = np.flatnonzero(sides.any(axis=1))
             own = np.append(own, [-1] * max(POINTS - len(own), 1))
             self._arms.append(

@@ -1,11 +1,14 @@
 """Pose, Jacobian, inertia and bias of the arms, at any joint state."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from motrix_workbench.controllers import ArmState, rotations
-from motrix_workbench.controllers.arrays import Array, batch_first, copy_in_blocks, matvec
+from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.sim.scene import Chain, Scene
 from motrix_workbench.sim.simulation import Simulation
+from motrix_workbench.sim.strands import LinkageReader
 
 
 class Kinematics:
@@ -33,10 +36,17 @@ class Kinematics:
     ) -> tuple[Array, Array]:
         """Pose (batch, 7) and Jacobian (batch, 6, n), with other joints at `others` or home."""
         dof_pos = np.tile(self.scene.home_pos if others is None else others, (len(joint_pos), 1))
-        dof_pos[:, chain.pos_index] = joint_pos
-        scratch = self._worlds(dof_pos)
+        scratch = self._worlds(self.placed(chain, dof_pos, joint_pos))
         self.scene.model.forward_kinematic(scratch.data)
-        return read_tool(chain, scratch)
+        return chain.reader.tool(scratch.data)
+
+    def placed(self, chain: Chain, dof_pos: Array, joint_pos: Array) -> Array:
+        """A copy of `dof_pos` with that arm's joints there, and with its loops still closed."""
+        if isinstance(chain.reader, LinkageReader):
+            return chain.reader.close(self._worlds(dof_pos).data, dof_pos, joint_pos)
+        dof_pos = dof_pos.copy()
+        dof_pos[:, chain.pos_index] = joint_pos
+        return dof_pos
 
     def link_poses(self, dof_pos: Array) -> Array:
         return self._worlds(dof_pos).link_poses()
@@ -57,35 +67,12 @@ def read_arm(
     chain: Chain, stepped: Simulation, dof_pos: Array, dof_vel: Array, lag: float = 0.0
 ) -> ArmState:
     """Read what the last step computed. That was for `lag` seconds before the given joint state."""
-    engine, data = chain.engine, stepped.data
-    pose, jacobian = read_tool(chain, stepped)
-    joint_vel = dof_vel[:, chain.vel_index]
-    # The engine's own tool velocity is wrong for a link without a joint, and for an offset.
-    twist = matvec(jacobian, np.asfortranarray(joint_vel))
-    pos, quat = pose[:, :3], pose[:, 3:]
-    if lag:
-        pos, quat = pos + lag * twist[:, :3], rotations.integrate(quat, lag * twist[:, 3:])
-    joint_pos, bias = dof_pos[:, chain.pos_index], engine.get_bias_force(data)
+    state = chain.reader.state(stepped.data, dof_pos, dof_vel)
     if chain.springs:
         stiffness, rest = chain.springs
-        bias += stiffness * (joint_pos - rest)
-    return ArmState(
-        joint_pos=joint_pos,
-        joint_vel=joint_vel,
-        ee_pos=pos,
-        ee_quat_xyzw=quat,
-        ee_twist=twist,
-        jacobian=jacobian,
-        inertia=engine.get_inertia_matrix(data),
-        bias=bias,
-    )
-
-
-def read_tool(chain: Chain, sim: Simulation) -> tuple[Array, Array]:
-    """Pose and Jacobian, as the engine last computed them."""
-    # It puts angular rows first. The copy is laid out as the control laws want it.
-    rows = chain.engine.get_end_effector_jac(sim.data).transpose(1, 2, 0)
-    jacobian = np.empty(rows.shape, np.float32)
-    halves = (2, 3, *rows.shape[1:])
-    copy_in_blocks(rows.reshape(halves)[::-1], jacobian.reshape(halves))
-    return chain.engine.get_end_effector_pose(sim.data), batch_first(jacobian)
+        state = replace(state, bias=state.bias + stiffness * (state.joint_pos - rest))
+    if lag:
+        step = lag * state.ee_twist
+        quat = rotations.integrate(state.ee_quat_xyzw, step[:, 3:])
+        state = replace(state, ee_pos=state.ee_pos + step[:, :3], ee_quat_xyzw=quat)
+    return state

@@ -73,7 +73,7 @@ def _parts(robot: Robot, shapes: Shapes) -> list[Part]:
     """Hands come first, and the scenery last."""
     tree, left = shapes.tree, dict.fromkeys(shapes.link_of)
     parts = []
-    palms = {tree.link_of[arm.joints[-1]] for arm in robot.arms}
+    palms = {tree.link_of[arm.strand.joints[-1]] for arm in robot.arms}
     for palm in sorted(palms, key=lambda link: (len(tree.lineage(link)), link)):
         if bodies := frozenset(left.keys() & tree.subtree(palm)):
             parts.append(Part(palm, bodies, is_hand=True))
@@ -93,7 +93,7 @@ def _an_arm_brings_together(robot: Robot, tree: Tree, a: str | None, b: str | No
         if inner and outer and tree.mover(tree.parent[outer]) == inner:
             return False
     between = set(tree.chain(a)) ^ set(tree.chain(b))
-    return any(between.intersection(arm.joints) for arm in robot.arms)
+    return any(between.intersection(arm.joints + arm.passive_joints) for arm in robot.arms)
 
 
 def _is_handled(robot: Robot, tree: Tree, first: Part, second: Part) -> bool:

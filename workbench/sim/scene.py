@@ -9,12 +9,13 @@ import numpy as np
 
 from motrix_workbench.controllers import ArmLimits
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.engine import chatter, failures_as, ik, msd, mx
+from motrix_workbench.engine import chatter, failures_as, msd, mx
 from motrix_workbench.errors import ModelError
 from motrix_workbench.robots.robot import Arm, Robot
 from motrix_workbench.robots.tree import collides, move_ground_into
 from motrix_workbench.sim.joints import Joints, add_drives
 from motrix_workbench.sim.pool import WorldPool
+from motrix_workbench.sim.strands import LinkageReader, StrandReader, index_of
 
 if TYPE_CHECKING:
     from motrix_workbench.sim.distances import Distances
@@ -24,31 +25,25 @@ CONTACTS_PER_SENSOR = 8
 _MAX_SENSORS = 200
 
 
-def _index(indices: list[int]) -> slice | Array:
-    """A slice where one will do: it is faster, and keeps arrays in C order."""
-    first = indices[0]
-    if indices == list(range(first, first + len(indices))):
-        return slice(first, first + len(indices))
-    return np.array(indices)
-
-
 class Chain:
     """Where an arm is in the engine's arrays."""
 
     def __init__(self, model: mx.SceneModel, arm: Arm, driven: Joints):
         joints = [model.joints[model.joint_names.index(name)] for name in arm.joints]
         self.arm = arm
-        self.pos_index = _index([joint.dof_pos_index for joint in joints])
-        self.vel_index = _index([joint.dof_vel_index for joint in joints])
+        self.pos_index = index_of([joint.dof_pos_index for joint in joints])
+        self.vel_index = index_of([joint.dof_vel_index for joint in joints])
+        passive = (model.joints[model.joint_names.index(name)] for name in arm.passive_joints)
+        self.passive_vel_index = [joint.dof_vel_index for joint in passive]
         self.joint_links = [joint.link_index for joint in joints]
         self.rows = [driven.names.index(name) for name in arm.joints]  # in `Scene.joints`
-        self.motors = _index(driven.motors[self.rows].tolist())
+        self.motors = index_of(driven.motors[self.rows].tolist())
         self.actuation = driven.actuation(arm.joints)
-        self.servos = _index(self.actuation.actuators.tolist())
+        self.servos = index_of(self.actuation.actuators.tolist())
         stiffness, rest = driven.stiffness[self.rows], driven.spring_rest[self.rows]
         self.springs = (stiffness, rest) if stiffness.any() else None
         self.tool_link = model.link_names.index(arm.tool_link)
-        self.engine = ik.IkChain(model, arm.tool_link, arm.first_link, arm.tool_offset.tolist())
+        self.reader = LinkageReader(model, arm) if arm.linkage else StrandReader(model, arm.strand)
         self.limits = ArmLimits(
             lower=arm.lower.astype(np.float32),
             upper=arm.upper.astype(np.float32),
@@ -57,9 +52,12 @@ class Chain:
             friction=arm.damping.astype(np.float32),
             dry_friction=driven.nominal.friction[self.rows],
             reach=float(arm.reach),
+            serial=not arm.linkage,
         )
-        self.links = _subtree(model.links[model.link_names.index(arm.first_link)])
-        self.hand_links = _subtree(model.links[self.joint_links[-1]])
+        own = [model.link_names.index(arm.first_link), *self.joint_links[arm.shared :]]
+        self.links = list(dict.fromkeys(i for link in own for i in _subtree(model.links[link])))
+        wrist = model.joints[model.joint_names.index(arm.strand.joints[-1])]
+        self.hand_links = _subtree(model.links[wrist.link_index])
         if gripper := arm.gripper:
             self.grip_actuators = [model.actuator_names.index(a) for a in gripper.actuators]
             self.grip_index = model.joints[model.joint_names.index(gripper.joint)].dof_pos_index

@@ -11,8 +11,8 @@ from motrix_workbench.bridges.motrixlab.follower import Follower
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs import Env, Task
 from motrix_workbench.envs.actions import TASK_SPACES
+from motrix_workbench.envs.group import arm_suffix
 from motrix_workbench.envs.plant import MeasuredPlant
-from motrix_workbench.envs.rig import arm_suffix
 from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.robots.foreign import adopt_world
 from motrix_workbench.sim.scene import Scene

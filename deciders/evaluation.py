@@ -1,6 +1,7 @@
 """Scores any decider by the task's own reward and rule of success."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,10 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.adapter import Adapter
 from motrix_workbench.deciders.base import Decider
+from motrix_workbench.diagnostics.reason import Explainer
 from motrix_workbench.envs import Env, State
+
+_BRIEFLY = 0.15  # of an episode
 
 
 @dataclass(frozen=True)
@@ -20,10 +24,19 @@ class Episodes:
     returns: Array  # without RL-only terms
     effort: Array  # RMS joint torque beyond gravity and Coriolis
     decision: Array  # s of wall time for each decision, shared out over the batch
+    cause: Array  # what the status line named for longest, or "none" if that was only briefly
 
     @property
     def success(self) -> Array:
         return ~np.isnan(self.time_to_success)
+
+    @classmethod
+    def joined(cls, batches: Sequence["Episodes"]) -> "Episodes":
+        columns = zip(*(vars(batch).values() for batch in batches), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def __getitem__(self, envs: slice) -> "Episodes":
+        return Episodes(*(column[envs] for column in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -48,12 +61,17 @@ def run_episodes(
     adapter, state, alive = Adapter(env), env.state, np.ones(env.num_envs, bool)
     succeeded_at = np.full(env.num_envs, np.nan)
     returns, squares, lengths, deciding = np.zeros((4, env.num_envs))
+    explainer = Explainer(env)
+    named_for: dict[str, Array] = defaultdict(lambda: np.zeros(env.num_envs))  # steps, by cause
     decider.reset(np.arange(env.num_envs))
     for index in range(1, steps + 1):
         started = time.perf_counter()
         actions = adapter.act(decider, state.obs)
         deciding += alive * (time.perf_counter() - started) / env.num_envs
         state = (step or env.step)(actions)
+        explainer.update(adapter.requests)
+        for cause in np.unique(causes := explainer.causes()):
+            named_for[cause] += alive & (causes == cause)
         truth = state.obs.privileged
         returns += alive * state.task_reward
         squares += alive * np.square(truth["joint_torque"] - truth["bias"]).mean(axis=1)
@@ -63,13 +81,13 @@ def run_episodes(
         on_step()
         if not alive.any():
             break
-    return Episodes(succeeded_at, returns, np.sqrt(squares / lengths), deciding / lengths)
+    named_for["none"], named_for["no_input"] = _BRIEFLY * lengths, 0 * lengths
+    chief = np.array(list(named_for))[np.argmax(list(named_for.values()), axis=0)]
+    return Episodes(succeeded_at, returns, np.sqrt(squares / lengths), deciding / lengths, chief)
 
 
-def summarise(batches: Sequence[Episodes], count: int | None = None) -> Score:
-    """Of the first `count` episodes, or of all."""
-    columns = zip(*(vars(batch).values() for batch in batches), strict=True)
-    joined = Episodes(*(np.concatenate(column)[:count] for column in columns))
+def summarise(batches: Sequence[Episodes]) -> Score:
+    joined = Episodes.joined(batches)
     total, successes = len(joined.returns), int(joined.success.sum())
     return Score(
         episodes=total,

@@ -32,6 +32,7 @@ class EnvDescription:
     added_cameras: Sequence["Camera"] = ()  # a user's own, which `cameras` may name
     image_size: Sequence[int] = IMAGE_SIZE
     seed: int = 0
+    episode: int | None = None  # the first env's index, which with the seed decides its episodes
     ctrl_dt: float = 0.02
     sim_dt: float = 0.002
 
@@ -53,6 +54,7 @@ class RunDescription(EnvDescription):
     controller: Sequence[str] = ()  # the first starts, and all can be switched to
     decider: Sequence[str] = ()  # likewise
     config: Sequence[Path] = ()  # presets; a later one wins
+    settings: Mapping[str, float | bool | str] = field(default_factory=dict)  # over the presets
     tool_offset: Sequence[float] | None = None
     record: Path | None = None
     overwrite: bool = False

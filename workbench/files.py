@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -25,6 +25,24 @@ def create(path: Path, *, overwrite: bool = False) -> BinaryIO:
         raise InputError(f"{path} exists; choose another name, or pass --overwrite") from None
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}") from None
+
+
+@contextmanager
+def written_whole(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
+    """A draft beside it takes its name at the end, so a failure leaves no half of a file and
+    spoils no old one."""
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists; choose another name, or pass --overwrite")
+    draft = path.with_name(f".{path.name}.partial")
+    try:
+        with draft.open("w+b") as file:
+            yield file
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def read_text(path: Path, max_bytes: int) -> str:

@@ -46,7 +46,7 @@ def open_env(run: RunDescription, num_envs: int = 1) -> Env:
 def configure(
     run: RunDescription, env: Env, settings: Settings, *, skip: tuple[str, ...] = ()
 ) -> None:
-    """Apply the presets in turn, and then the tool's offset. `settings` includes the env's."""
+    """Apply the presets in turn, and then the flags. `settings` includes the env's."""
 
     def apply(values: Mapping[str, Value]) -> None:
         of_env = {name: value for name, value in values.items() if name in env.settings.tunables}
@@ -61,6 +61,7 @@ def configure(
             raise InputError(f"{preset.path}: {error}") from None
     offset = zip(XYZ, run.tool_offset or (), strict=False)
     apply({f"tool.offset.{axis}": metres for axis, metres in offset})
+    apply(run.settings)
 
 
 def open_session(
@@ -72,7 +73,6 @@ def open_session(
         env = rebuild(recording, run, env=str(run.env))
     else:
         env = open_env(run)
-        env.reset()
         # A MotrixLab env opens on its own action, for its policies. A person is better off on ours.
         asked = starting_controller(run) or (None if run.decider else "ik")
         if env.controller == "native" and asked == "ik" and "ik" in env.controllers:
@@ -101,6 +101,9 @@ def open_session(
         for preset in map(presets.load, run.config):
             for name, place in preset.poses.items():
                 session.controls.poses.save(name, place, arm=0)
+    if not recording:
+        env.reset(seed=env.seed)  # under those settings, as in `bench`
+    session.paused = run.episode is not None and not run.follows
     session.run.configure({})
     default = "hold" if "teleop" in deciders.unavailable else "teleop"
     deciders.start_with(run.decider[0] if run.decider and not run.follows else default)

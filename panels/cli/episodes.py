@@ -11,12 +11,17 @@ from motrix_workbench.settings import Settings
 _FOR_A_PERSON = ("teleop.", "loop.", "shove.", "trial.", "view.", "slice.")
 
 
-def prepare(run: RunDescription, decider: str, num_envs: int) -> tuple[Env, Decider]:
+def open_settings(run: RunDescription, num_envs: int = 1) -> tuple[Env, Settings]:
+    """The env, and its settings together with the planner's."""
     env, settings = open_env(run, num_envs), Settings()
-    mpc = settings.add("mpc", MpcSettings())
+    settings.add("mpc", MpcSettings())
     settings.include(env.settings)
     configure(run, env, settings, skip=_FOR_A_PERSON)
-    return env, make_decider(decider, env, lockstep=True, mpc=mpc)
+    return env, settings
+
+
+def open_decider(name: str, env: Env, settings: Settings) -> Decider:
+    return make_decider(name, env, lockstep=True, mpc=settings.add("mpc", MpcSettings()))
 
 
 def episode_steps(env: Env, episodes: int, seconds: float | None) -> int:

@@ -8,6 +8,7 @@ from tyro.conf import UseAppendAction, arg
 
 from motrix_workbench.description import IMAGE_SIZE, RunDescription
 from motrix_workbench.errors import InputError
+from motrix_workbench.panels.assignments import setting_value
 
 if TYPE_CHECKING:
     from motrix_workbench.robots.camera import Camera
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 Tools = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
 Packages = Annotated[list[str], UseAppendAction, arg(name="package", metavar="NAME=DIR")]
 Arguments = Annotated[list[str], UseAppendAction, arg(metavar="NAME=VALUE")]
+Assignments = Annotated[list[str], UseAppendAction, arg(name="set", metavar="NAME=VALUE")]
 Fingers = Annotated[list[str], UseAppendAction, arg(name="finger", metavar="JOINT")]
 Mount = Annotated[str | None, arg(metavar="FILE[:FRAME]")]
 SceneFile = Annotated[str | None, arg(metavar="FILE")]
@@ -22,6 +24,7 @@ Names = Annotated[list[str], UseAppendAction, arg(metavar="NAME")]
 Cameras = Annotated[list[str], UseAppendAction, arg(name="camera", metavar="NAME")]
 Presets = Annotated[list[Path], UseAppendAction, arg(metavar="FILE")]
 SIZE = arg(metavar="HEIGHT WIDTH")
+_FLAGS = {"packages": "package", "fingers": "finger", "cameras": "camera", "settings": "set"}
 
 
 def preset_cameras(paths: list[Path]) -> list["Camera"]:
@@ -64,22 +67,38 @@ class RunOptions:
     image_size: Annotated[tuple[int, int], SIZE] = IMAGE_SIZE
     """Of the cameras' pictures, in pixels."""
     controller: Names = field(default_factory=list)
-    """ik (the default), osc, joint or file.py:Name."""
+    """ik (the default), osc, joint, native or file.py:Name."""
     decider: Names = field(default_factory=list)
     """teleop, policy, mpc, hold, FILE.onnx, FILE.mcap, FILE.csv or file.py:Name."""
     seed: int = 0
+    episode: Annotated[int | None, arg(metavar="NUMBER")] = None
+    """Start at this one of bench's episodes, counted from 0. The viewer opens it paused."""
+    settings: Assignments = field(default_factory=list)
+    """A setting, which wins over the presets. May repeat."""
     config: Presets = field(default_factory=list)
     """A preset of settings, pad bindings and cameras. If repeated, a later one wins."""
 
     def describe(self, **more: Any) -> RunDescription:
         """`more` has fields that other flags fill."""
+        assigned = pairs(self.settings, "--set takes NAME=VALUE")
         converted: dict[str, Any] = {
             "env": self.env or ("sandbox" if self.robot else "reach"),
             "packages": pairs(self.packages, "--package takes NAME=DIR"),
             "xacro": pairs(self.xacro, "--xacro takes NAME=VALUE"),
+            "settings": {name: setting_value(text) for name, text in assigned.items()},
             "added_cameras": preset_cameras(self.config),
         }
         return RunDescription(**vars(self) | converted | more)
+
+    def command_line(self) -> list[str]:
+        """The words that open the viewer with these options."""
+        words, defaults = ["motrix-workbench"], vars(RunOptions())
+        for name, value in vars(self).items():
+            flag = f"--{_FLAGS.get(name, name).replace('_', '-')}"
+            if value != defaults[name]:
+                for item in value if isinstance(value, list) else [value]:
+                    words += [flag, *map(str, item if isinstance(item, tuple) else [item])]
+        return words
 
 
 @dataclass(kw_only=True)

@@ -11,7 +11,7 @@ from motrix_workbench.envs import State
 from motrix_workbench.errors import InputError, WorkbenchError, exit_as_error
 from motrix_workbench.loop.events import EventLog
 from motrix_workbench.loop.run import Run
-from motrix_workbench.panels.cli.episodes import episode_steps, prepare
+from motrix_workbench.panels.cli.episodes import episode_steps, open_decider, open_settings
 from motrix_workbench.panels.cli.options import RecordOptions, RunOptions
 from motrix_workbench.panels.cli.output import progress_bar
 from motrix_workbench.recording.writer import Recorder
@@ -34,7 +34,8 @@ def play(
     if len(run.decider) > 1 or len(run.controller) > 1:
         raise InputError("play takes one decider and one controller; bench compares several")
     name = (run.decider or ["policy"])[0]
-    env, decider = prepare(run.describe(), name, 1)
+    env, settings = open_settings(run.describe())
+    decider = open_decider(name, env, settings)
     history, results = Run(env, EventLog()), []
     history.decider = name
 

@@ -108,6 +108,8 @@ def build(
         raise InputError(f"ctrl_dt ({ctrl_dt}) must be a multiple of sim_dt ({sim_dt}), up to 1 s")
     if description.seed < 0:
         raise InputError(f"the seed must not be negative, as {description.seed} is")
+    if not 0 <= (description.episode or 0) < 2**62:
+        raise InputError(f"episodes are counted from 0, so there is no {description.episode}")
     if action not in TASK_SPACES:
         raise unknown("action", action, TASK_SPACES)
     if controller in ("joint", "native") and action != "twist":
@@ -138,6 +140,9 @@ def build(
         ctrl_dt=ctrl_dt,
         exact=exact,
     )
+    if description.episode:
+        env.indices = env.indices + description.episode
+        env.start_over(description.seed)
     env.description = description
     return _with_cameras(env, description)
 

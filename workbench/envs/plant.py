@@ -18,6 +18,7 @@ class Plant:
 
     controllers: Mapping[str, Callable[..., ActionTerm] | None] = CONTROLLERS  # None is `native`
     takes_torque = True  # and so any controller that a user writes
+    independent = True  # each env has its own episodes, and may have its own settings
     drive = "torque"  # how the arms' joints are driven now, in words for people
 
     def __init__(self, arms: Sequence[ArmHandle]):

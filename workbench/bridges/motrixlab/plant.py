@@ -20,13 +20,12 @@ from motrix_workbench.envs.plant import Plant, Snapshot
 
 OUTPUT = "motrixlab/"  # begins the name in the memory of each thing that the env gives
 _SAVED = "motrixlab"  # in a snapshot
-_STEPS, _RESETS = range(2)  # random streams
 
 
 class HostedPlant(Plant):
     """It takes its own action, or `ik` where it can be steered."""
 
-    takes_torque = False
+    takes_torque = independent = False
     drive = "the env's own action"
 
     def __init__(self, arms: Sequence[ArmHandle], survey: Survey, hosted: Hosted | None = None):
@@ -51,8 +50,7 @@ class HostedPlant(Plant):
         self._native = isinstance(terms[0], _OwnAction)
 
     def start(self, chosen: Array, dof_pos: Array) -> None:
-        seed, resets = (int(self.memory[name][chosen][0]) for name in ("seed", "resets"))
-        self.hosted.reset(chosen, [seed, _RESETS, resets - 1])
+        self.hosted.reset(chosen, [int(self.memory["episode_key"][chosen].view(np.uint64)[0])])
         for name, rows in self.hosted.outputs().items():
             if not name.startswith(("reward", "metric/")):  # those still hold the last step's
                 self.memory.put(OUTPUT + name, chosen, rows[chosen])
@@ -65,7 +63,7 @@ class HostedPlant(Plant):
         if not self._native:
             commands = {arm: arm.command for arm in self.arms if arm.command}
             actions = self.steered({a: (c.velocity, a["grip_target"]) for a, c in commands.items()})
-        self.hosted.step(actions, [int(memory["seed"][0]), _STEPS, int(memory["tick"][0])])
+        self.hosted.step(actions, [int(memory["seed"][0]), int(memory["tick"][0])])
         memory.update({OUTPUT + name: rows for name, rows in self.hosted.outputs().items()})
         self._follower.update()
         for steering in self._steering.values():

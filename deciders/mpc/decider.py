@@ -16,6 +16,7 @@ from motrix_workbench.deciders.mpc.settings import MpcSettings
 from motrix_workbench.diagnostics.views import PlanView, Reason
 from motrix_workbench.envs import Env, Observation, TaskSpaceTerm
 from motrix_workbench.envs.actions import TASK_SPACES
+from motrix_workbench.envs.randomness import scrambled
 
 STALE_AFTER = 0.2  # s
 _LOCKSTEP_PERIOD = 0.04  # s between plans: about what real time allows
@@ -144,7 +145,7 @@ class Mpc:
             settings=replace(settings),  # they may change before the answer comes
             previous=self._plan,
             delay=0.0 if settings.lockstep else min(self._delay, settings.horizon / 3),
-            seed=(self._seed, int(env.memory["tick"][0])),
+            keys=scrambled(env.memory["episode_key"], self._seed, env.memory["steps"]),
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.deciders.mpc.plan import STEP, Plan, Request, interpolation
 from motrix_workbench.deciders.mpc.rollouts import Rollouts
+from motrix_workbench.envs.randomness import EnvRandom
 
 # By the action's unit: the share of candidates that vary those axes, and by how much. With few
 # samples, varying everything at once would hide which change helped.
@@ -40,7 +41,7 @@ def explore(rollouts: Rollouts, request: Request, share: slice = slice(None)) ->
     if previous:
         nominal = previous.actions(knot_times) / top
 
-    rng = np.random.default_rng(request.seed)
+    rng = EnvRandom(request.keys)
     knots = _candidates(rng, nominal, units, settings.samples, settings.noise)[:, share]
     actions = interpolation(times, knot_times) @ knots * top
     if previous and request.delay:  # it goes on driving until this plan arrives
@@ -77,9 +78,7 @@ def blend(request: Request, shares: list[Trials]) -> Plan:
     )
 
 
-def _candidates(
-    rng: np.random.Generator, nominal: Array, units: Array, samples: int, noise: float
-) -> Array:
+def _candidates(rng: EnvRandom, nominal: Array, units: Array, samples: int, noise: float) -> Array:
     """(envs, samples, knots, action), from -1 to 1: the plan, standing still, and variations."""
     num_envs, num_knots, width = nominal.shape
     pairs = (samples - 2) // 2

@@ -42,4 +42,4 @@ class Request:
     settings: MpcSettings
     previous: Plan | None  # the warm start
     delay: float  # s for which the previous plan will go on driving
-    seed: tuple[int, ...]
+    keys: Array  # (envs,), for each env's own random numbers

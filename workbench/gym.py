@@ -217,7 +217,7 @@ def _masked(values: Info, mask: Array) -> Info:
     return values | {f"_{name}": mask.copy() for name in values}
 
 
-for _task in ("reach", "push", "lift"):
+for _task in ("reach", "push", "lift", "shelf"):
     gymnasium.register(
         f"MotrixWorkbench/{_task.title()}-v0",
         entry_point=f"{__name__}:WorkbenchEnv",

@@ -97,6 +97,7 @@ class Frame:
     link_poses: Array  # (links, 7)
     arms: tuple[ArmFrame, ...]
     goal_pos: Array | None
+    goal_quat_xyzw: Array | None = None  # if the goal is a full pose
     decider: str
     controller: str
     drive: str  # how the controller's commands reach the joints, such as "torque"

@@ -138,7 +138,7 @@ class Session:
         if loop:
             values = run.keep(loop, views, driver=deciders.person.source).values
         events, run.told = tuple(run.told), []
-        goal = env.state.obs.privileged.get("goal_pos")
+        goal, turn = map(env.state.obs.privileged.get, ("goal_pos", "goal_quat_xyzw"))
         frame = Frame(
             time=run.time,
             values=values,
@@ -146,6 +146,7 @@ class Session:
             link_poses=link_poses,
             arms=report.arm_frames(env, deciders),
             goal_pos=None if goal is None else goal[0],
+            goal_quat_xyzw=None if turn is None else turn[0],
             decider=deciders.name,
             controller=env.controller,
             drive=env.plant.drive,

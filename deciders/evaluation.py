@@ -25,6 +25,8 @@ class Episodes:
     effort: Array  # RMS joint torque beyond gravity and Coriolis
     decision: Array  # s of wall time for each decision, shared out over the batch
     cause: Array  # what the status line named for longest, or "none" if that was only briefly
+    collided: Array  # a link other than a hand touched something
+    peak_force: Array  # N, on a hand or on an arm's other links
 
     @property
     def success(self) -> Array:
@@ -48,6 +50,8 @@ class Score:
     time_to_success_s: float | None  # the mean over the successes
     effort_nm: float
     decision_ms: float
+    collisions: int  # episodes in which a link other than a hand touched something
+    peak_force_n: float
 
 
 def run_episodes(
@@ -60,7 +64,8 @@ def run_episodes(
     """One episode in each env, from the state that it is in. `step` may stand in for `env.step`."""
     adapter, state, alive = Adapter(env), env.state, np.ones(env.num_envs, bool)
     succeeded_at = np.full(env.num_envs, np.nan)
-    returns, squares, lengths, deciding = np.zeros((4, env.num_envs))
+    returns, squares, lengths, deciding, peak = np.zeros((5, env.num_envs))
+    collided = np.zeros(env.num_envs, bool)
     explainer = Explainer(env)
     named_for: dict[str, Array] = defaultdict(lambda: np.zeros(env.num_envs))  # steps, by cause
     decider.reset(np.arange(env.num_envs))
@@ -76,6 +81,14 @@ def run_episodes(
         returns += alive * state.task_reward
         squares += alive * np.square(truth["joint_torque"] - truth["bias"]).mean(axis=1)
         lengths += alive
+        for arm in env.arms:
+            on_hand, on_links = (
+                np.linalg.norm(truth[name + arm.suffix], axis=1)
+                for name in ("contact_force", "arm_contact_force")
+            )
+            peak = np.maximum(peak, alive * np.maximum(on_hand, on_links))
+            # The forces between two links of one arm cancel.
+            collided |= alive & ((on_links > 0) | (truth["clearance" + arm.suffix][:, 0] <= 0))
         succeeded_at[alive & state.success & np.isnan(succeeded_at)] = index * env.ctrl_dt
         alive &= ~state.terminated
         on_step()
@@ -83,7 +96,8 @@ def run_episodes(
             break
     named_for["none"], named_for["no_input"] = _BRIEFLY * lengths, 0 * lengths
     chief = np.array(list(named_for))[np.argmax(list(named_for.values()), axis=0)]
-    return Episodes(succeeded_at, returns, np.sqrt(squares / lengths), deciding / lengths, chief)
+    effort = np.sqrt(squares / lengths)
+    return Episodes(succeeded_at, returns, effort, deciding / lengths, chief, collided, peak)
 
 
 def summarise(batches: Sequence[Episodes]) -> Score:
@@ -97,6 +111,8 @@ def summarise(batches: Sequence[Episodes]) -> Score:
         time_to_success_s=float(np.nanmean(joined.time_to_success)) if successes else None,
         effort_nm=float(joined.effort.mean()),
         decision_ms=1000 * float(joined.decision.mean()),
+        collisions=int(joined.collided.sum()),
+        peak_force_n=float(joined.peak_force.max()),
     )
 
 

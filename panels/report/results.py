@@ -54,6 +54,8 @@ class Result:
             "success (95% interval)": rate,
             "return": f"{score.mean_return:.3f}",
             "time to success": time,
+            "collisions": str(score.collisions),
+            "peak force": f"{score.peak_force_n:.0f} N",
             "effort": f"{score.effort_nm:.2f} N m",
             "decision": f"{score.decision_ms:.3g} ms",
             "failures": ", ".join(f"{cause_words(c)}: {n}" for c, n in self.causes.items()),

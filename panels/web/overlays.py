@@ -20,6 +20,7 @@ SECONDS = 0.35  # a linear velocity is drawn as the way that it covers in this t
 PER_RAD_S = 0.1
 PER_ROOT_NEWTON = 0.025  # a cube's weight and a crash both have to fit the picture
 PER_NEWTON_PER_TORQUE = 0.05
+_STAR = np.stack([-np.eye(3), np.eye(3)], axis=1)
 _TRAIL_SECONDS = 6
 _ABANDONED_SECONDS = 30  # for which a branch stays in the scene after it was left
 
@@ -124,8 +125,18 @@ def contacts(sketch: Sketch, now: Subject) -> None:
     if (view := now.frame.views.contacts) and len(view.points):
         roots = view.forces / np.sqrt(np.linalg.norm(view.forces, axis=1, keepdims=True) + 1e-9)
         sketch.arrows("forces", view.points, PER_ROOT_NEWTON * now.reach * roots, colours.PINK)
-        star = 0.008 * now.reach * np.stack([-np.eye(3), np.eye(3)], axis=1)
+        star = 0.008 * now.reach * _STAR
         sketch.paths("contacts", view.points[:, None, None] + star, colours.PINK, 3)
+
+
+def gaps(sketch: Sketch, now: Subject) -> None:
+    if found := now.frame.views.gaps:
+        ends = np.array([gap.ends for gap in found])
+        far = np.array([gap.distance for gap in found]) / (0.1 * now.reach)
+        tints = colours.ramp(far.clip(0, 1), colours.RED, colours.YELLOW, colours.CYAN)
+        sketch.paths("gaps", ends, tints[:, None], 4)
+        marks = ends[:, :, None, None] + 0.006 * now.reach * _STAR
+        sketch.paths("gap_ends", marks, tints[:, None, None, None], 2)
 
 
 def reachability(sketch: Sketch, now: Subject) -> None:
@@ -151,6 +162,8 @@ def essentials(sketch: Sketch, now: Subject) -> None:
         sketch.ball("goal", frame.goal_pos, radius, colours.GREEN, 0.8 if frame.success else 0.45)
         # The ball may be inside the hand, and the ring is wider.
         sketch.paths("goal_ring", frame.goal_pos + 0.08 * now.reach * CIRCLE, colours.GREEN, 1.5)
+        if frame.goal_quat_xyzw is not None:
+            sketch.frames("goal_axes", np.r_[frame.goal_pos, frame.goal_quat_xyzw][None], 0.08)
     if frame.reason.point is not None:
         sketch.ball("culprit", frame.reason.point, 0.11 * now.reach, colours.RED, 0.3)
     if branch := now.history.abandoned:
@@ -249,6 +262,14 @@ OVERLAYS = {
         colours.PINK,
         "contacts",
         contacts,
+    ),
+    "gaps": Overlay(
+        "scene",
+        "Nearest points",
+        "The gaps that avoidance watches, red when small, and the shapes that it measures",
+        colours.YELLOW,
+        "gaps",
+        gaps,
     ),
     "collision": Overlay("scene", "Collision shapes", "What the physics sees", colours.GREEN),
     "limits": Overlay(

@@ -90,6 +90,8 @@ class SceneView:
             "belief": frame.views.belief,
             "collision": frame.link_poses,
         }
+        if "gaps" in shown:
+            shown |= {"collision"}
         for name, poses in ghost_poses.items():
             if name in shown and name not in self._ghosts:
                 self._ghosts[name] = self._ghost(name)

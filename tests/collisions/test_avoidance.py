@@ -1,11 +1,15 @@
 """Links keep their margin and hands are gentle, in the real engine."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from clutter import Clutter, hammer
 from support import drive
 
+from motrix_workbench.deciders.evaluation import run_episodes, summarise
 from motrix_workbench.envs import Task, make
+from motrix_workbench.loop import commands
 
 DOWN, LEFT = [0, 0, -1], [0, 0.3]
 
@@ -92,6 +96,25 @@ def test_a_gizmo_that_is_left_inside_the_table_stops_pressing(bench):
     assert run.drag([0.45, 0, -0.1], seconds=1.5).reason.cause == "contact"
     run.run(1)
     assert run.value("privileged.contact_force.z") < 3
+
+
+@pytest.mark.parametrize("avoiding", [True, False])
+def test_a_score_counts_collisions_and_the_peak_force(avoiding):
+    env = make(Post, 2, settings={"avoid.enabled": avoiding})
+    actions = np.array([[*LEFT, 0, 0, 0, 0, 0], [0] * 7])
+    decider = SimpleNamespace(reset=lambda env_ids: None, act=lambda obs: actions)
+    score = summarise([run_episodes(env, decider, 40)])
+    assert (score.collisions, score.peak_force_n > 50) == ((0, False) if avoiding else (1, True))
+
+
+def test_the_page_is_told_the_nearest_points(bench):
+    run = bench(env=f"{__file__}:Post")
+    run.send(commands.Watch("tab", frozenset({"gaps"})))
+    gaps = run.drag([0.45, 0.3, 0.25]).views.gaps
+    gap = min(gaps, key=lambda gap: gap.distance)
+    assert gap.second == "post" and np.linalg.norm(np.diff(gap.ends, axis=0)) == pytest.approx(
+        0.01, abs=1e-3
+    )
 
 
 def test_violent_input_among_obstacles(controller):

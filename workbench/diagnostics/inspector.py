@@ -63,6 +63,12 @@ class Inspector:
         if "contacts" in topics:
             points, forces = env.sim.contacts()
             views = replace(views, contacts=Contacts(points=points, forces=forces))
+        if "gaps" in topics:
+            distances = env.scene.distances
+            sight = float(np.max(distances.sight(env.avoidance.settings.margin)))
+            gaps = distances.gaps(env.sim.dof_pos[0], sight)
+            nearest = {(gap.first, gap.second): gap for gap in reversed(gaps)}
+            views = replace(views, gaps=tuple(nearest.values()))
         if "reachability" in topics:
             views = replace(views, reachability=self._reachability)
         return views

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.sim.nearest import Gap
 
 Severity = Literal["good", "calm", "warn", "bad"]
 
@@ -116,6 +117,7 @@ class Views:
     null_space: Array | None = None  # link poses of a ghost, moved through the null space
     belief: Array | None = None  # link poses of a ghost, where the controller believes it is
     contacts: Contacts | None = None
+    gaps: tuple[Gap, ...] | None = None  # the nearest of each pair of things that avoidance sees
     reachability: Reachability | None = None
     plan: PlanView | None = None  # watching it starts the planner, as a preview if need be
     trials: tuple[Trial, ...] | None = None  # always there: the last two of a kind, newest last

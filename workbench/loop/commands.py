@@ -13,7 +13,9 @@ from motrix_workbench.errors import InputError
 from motrix_workbench.robots.camera import Camera
 
 Vector = tuple[float, ...]
-Topic = Literal["jacobian", "check", "null_space", "belief", "contacts", "reachability", "plan"]
+Topic = Literal[
+    "jacobian", "check", "null_space", "belief", "contacts", "gaps", "reachability", "plan"
+]
 
 
 @dataclass(frozen=True)

@@ -133,6 +133,8 @@ class SignalTable:
                 f"Contact force{which}",
                 of(f"privileged.contact_force{s}", f"privileged.grip_force{s}"),
             )
+            yield f"Wrench{which}", of(f"controller.wrench{s}")
+            yield f"Clearance{which}", of(f"privileged.clearance{s}")
             yield f"Singular values{which}", of(f"jacobian.singular_values{s}")
             for figure in ("condition", "manipulability", "damping"):
                 yield f"{figure.capitalize()}{which}", of(f"jacobian.{figure}{s}")

@@ -50,7 +50,7 @@ class Shelf(GoalTask):
         )[0]
         place = _place(robot, tool[0, :3])
         half, top = (_DEPTH / 2, _HALF_WIDTH, _HALF_BOARD), _BOARDS[-1] / 2
-        boxes = [((_DEPTH / 2, 0, height), half) for height in _BOARDS]
+        boxes = [((_DEPTH / 2, 0.0, height), half) for height in _BOARDS]
         boxes += [
             ((_DEPTH / 2, y, top), (_DEPTH / 2, _HALF_BOARD, top))
             for y in (-_HALF_WIDTH, _HALF_WIDTH)
@@ -100,7 +100,7 @@ class Shelf(GoalTask):
         return there & (length(truth["turn_to_goal"]) < _ANGLE)
 
     def failed(self, truth: Terms) -> Array:
-        return truth["contact_force"].any(axis=1) | truth["arm_contact_force"].any(axis=1)
+        return length(truth["contact_force"]) + length(truth["arm_contact_force"]) > 0
 
     @reward(1.0)
     def near_goal(self, truth: Terms) -> Array:

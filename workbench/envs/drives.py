@@ -75,6 +75,7 @@ class Servos:
 
     def __init__(self, arm: ArmHandle):
         self._arm, self._actuation = arm, arm.chain.actuation
+        self._delay = arm.sim.scene.delays[self._actuation.actuators].astype(np.float32)
 
     @cached_property
     def rate(self) -> float:
@@ -87,13 +88,15 @@ class Servos:
         return float(np.linalg.eigvals(rates).real.min())
 
     def drive(self, command: JointCommand) -> ServoDrive:
-        arm, state = self._arm, self._arm.truth  # a servo has its own encoder, without the faults
+        arm = self._arm
         if self.rate < _WELL_DAMPED:
-            ctrl = self._actuation.ctrl(command.feedforward, state.joint_pos, command.velocity)
+            position = self._on_arrival(command.velocity)
+            ctrl = self._actuation.ctrl(command.feedforward, position, command.velocity)
             damping = np.broadcast_to(command.damping, arm.state.inertia.shape)
             return ServoDrive(arm, ctrl, command.velocity, damping)
         velocity, push = self._attainable(command)
-        ctrl = self._actuation.ctrl(command.feedforward + push / 2, state.joint_pos, velocity)
+        position = self._on_arrival(velocity)
+        ctrl = self._actuation.ctrl(command.feedforward + push / 2, position, velocity)
         return ServoDrive(arm, ctrl, velocity)
 
     def held(self, velocity: Array, bandwidth: float, load: Array | float = 0.0) -> Array:
@@ -104,12 +107,16 @@ class Servos:
         arm, state = self._arm, self._arm.state
         torque = state.bias + friction_torque(arm.limits, velocity) + load
         torque += bandwidth * matvec(state.inertia, velocity - state.joint_vel)
-        halfway = arm.truth.joint_pos + velocity * (arm.ctrl_dt / 2)
+        halfway = self._on_arrival(velocity) + velocity * (arm.ctrl_dt / 2)
         return self._actuation.ctrl(torque, halfway, velocity)
 
     def bearable_gain(self, bandwidth: float) -> float:
         """The most that the IK law's gain can be above `held`, without overshoot."""
         return min((bandwidth + self.rate) / 2, bandwidth)
+
+    def _on_arrival(self, velocity: Array) -> Array:
+        """Where the joints should be after the file's delay, by the servos' faultless encoders."""
+        return self._arm.truth.joint_pos + velocity * self._delay
 
     def _attainable(self, command: JointCommand) -> tuple[Array, Array]:
         """The velocity that the motors can reach in this step, and the torque that it takes.

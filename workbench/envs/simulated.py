@@ -11,6 +11,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.controllers.tunable import Range, tunable
 from motrix_workbench.envs.actions import CONTROLLERS, ActionTerm
 from motrix_workbench.envs.arm import ArmHandle
+from motrix_workbench.envs.delay import CommandDelay
 from motrix_workbench.envs.drives import Drive
 from motrix_workbench.envs.native import NATIVE, NativeTerm
 from motrix_workbench.envs.plant import Plant
@@ -18,6 +19,7 @@ from motrix_workbench.envs.sensing import Faults
 from motrix_workbench.settings import Settings, any_of, as_columns
 from motrix_workbench.sim.joints import JointPhysics
 from motrix_workbench.sim.scene import Scene
+from motrix_workbench.sim.simulation import Worlds
 
 # For each field of `JointPhysics`: its hint; its units for a hinge and for a slider; and, since a
 # file may say zero, how far its range goes at least, for each unit of the force limit.
@@ -46,6 +48,7 @@ class SimulatedPlant(Plant):
         settings = arms[0].settings
         self._faults: Faults = settings.add("faults", Faults())
         self._drive: DriveSettings = settings.add("drive", DriveSettings())
+        self._delay = CommandDelay(self.sim.scene, settings, self.memory)
         self._joints = _offer_joints(settings, self.sim.scene)
         self._followed: tuple[object, ...] = ()
         self._heavier = False
@@ -70,16 +73,18 @@ class SimulatedPlant(Plant):
         self._heavier = any_of(payload, physics.armature - joints.nominal.armature)
         off = self._choose_drives(terms)
         self.sim.configure(physics, payload, off)
+        self._delay.switch(off)
 
     def start(self, chosen: Array, dof_pos: Array) -> None:
         sim = self.sim
         positions, velocities = sim.dof_pos, sim.dof_vel
         positions[chosen], velocities[chosen], sim.ctrl[chosen] = dof_pos, 0, sim.scene.home_ctrl
         sim.set_state(positions, velocities)
+        self._delay.restart(chosen)
 
     def step(self, substep: Callable[[], None], drives: Sequence[Drive] | None) -> None:
         sim = self.sim
-        if drives is None or len(sim.blocks) == 1 or "shove" in self.memory:
+        if drives is None or len(sim.blocks) == 1 or "shove" in self.memory or self._delay.acts:
             for _ in range(self._substeps):
                 substep()
             return
@@ -93,7 +98,11 @@ class SimulatedPlant(Plant):
     def substep(self) -> None:
         if "shove" in self.memory:
             self._keep_shoving()
-        self.sim.step()
+        sim = self.sim
+        if self._delay.acts:
+            sim.step(Worlds(sim.scene, sim.data, self._delay.pass_on(sim.ctrl)))
+        else:
+            sim.step()
 
     def shove(self, link: int, force: Array, seconds: float) -> None:
         row = [link, round(seconds / self.sim.scene.sim_dt), *force]

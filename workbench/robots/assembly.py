@@ -90,6 +90,7 @@ def assemble(
         path=path,
         world=tree.world,
         native_actuators=(*stated, *exposed),
+        delays=part.delays,
         arms=arms,
         home_pos=free_poses(tree) | part.start | {j: np.array([q]) for j, q in home.items()},
         home_ctrl={

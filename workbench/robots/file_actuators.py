@@ -14,10 +14,14 @@ _LAGS = (_DYNAMICS.mjDYN_FILTER, _DYNAMICS.mjDYN_FILTEREXACT)
 _UNLIMITED = np.array([-np.inf, np.inf])
 
 
-def file_actuators(model: mujoco.MjModel, repairs: Repairs) -> list[msd.Actuator]:
-    """One for each control. What the engine cannot run keeps its place, and moves nothing."""
+def file_actuators(
+    model: mujoco.MjModel, repairs: Repairs
+) -> tuple[list[msd.Actuator], dict[str, float]]:
+    """One for each control, and their delays by name. What the engine cannot run keeps its place,
+    and moves nothing."""
     sources = [_Source(model, index) for index in range(model.nactuator)]
     taken, actuators = {source.name for source in sources}, []
+    delays = {}
     for source in sources:
         name = source.name or take_name(source.target or "actuator", taken)
         for control in source.controls:
@@ -32,7 +36,9 @@ def file_actuators(model: mujoco.MjModel, repairs: Repairs) -> list[msd.Actuator
             if np.isfinite(limits := source.ctrl_range(control)).all():
                 actuator.ctrlrange = span(*limits)
             actuators.append(actuator)
-    return [actuator for actuator in actuators if actuator.target.value]
+            if delay := source.delay():
+                delays[actuator.name] = delay
+    return [actuator for actuator in actuators if actuator.target.value], delays
 
 
 def _idle(model: mujoco.MjModel) -> msd.Actuator:
@@ -77,6 +83,17 @@ class _Source:
             return "the file disables its group"
         return None
 
+    def delay(self) -> float:
+        """In s, as it acts: at least a step, at most its history, and whole steps if held."""
+        samples, interpolated = self.model.actuator_history[self.index]
+        step = self.model.opt.timestep
+        steps = round(self.model.actuator_delay[self.index] / step, 6)
+        if not steps:
+            return 0.0
+        return round(
+            float(step * np.clip(steps if interpolated else np.ceil(steps), 1, samples)), 9
+        )
+
     def ctrl_range(self, control: int) -> Array:
         free = self.model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_CLAMPCTRL.value
         limited = self.model.actuator_ctrllimited[control] and not free
@@ -93,8 +110,6 @@ class _Source:
             repairs.change(
                 "Left out actuators' lags, which no rewind could restore, in s", name, lag, 0
             )
-        if delay := model.actuator_delay[index]:
-            repairs.change("Left out actuators' delays, in s", name, delay, 0)
         actuator = affine_actuator(self.target, gain, bias)
         actuator.gear = [self.gear, 0, 0, 0, 0, 0]
         if self.kind == _TARGETS.mjTRN_TENDON:

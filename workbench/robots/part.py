@@ -25,6 +25,7 @@ class Part:
     keyframe: str | None = None  # the one named home, or else the first
     start: dict[str, Array] = field(default_factory=dict)  # there: by joint, or a free body's link
     speed_limits: dict[str, float] = field(default_factory=dict)
+    delays: dict[str, float] = field(default_factory=dict)  # s, by actuator
     urdf_links: set[str] = field(default_factory=set)  # a URDF says less than MJCF does
     undriven_links: set[str] = field(default_factory=set)  # those of files without any actuator
     scenery: set[str] = field(default_factory=set)  # the roots that are not the robot's
@@ -108,6 +109,7 @@ class Part:
         self.cameras += other.cameras
         self.start |= other.start
         self.speed_limits |= other.speed_limits
+        self.delays |= other.delays
         self.urdf_links |= other.urdf_links
         self.undriven_links |= other.undriven_links
         self.digest += other.digest
@@ -165,6 +167,7 @@ class Part:
         free = {old: name for old, name in links.items() if old not in tree.joints}
         self.start = renamed(self.start, free | new["joint"])
         self.speed_limits = renamed(self.speed_limits, new["joint"])
+        self.delays = renamed(self.delays, new["actuator"])
         self.urdf_links = {links.get(name, name) for name in self.urdf_links}
         self.undriven_links = {links.get(name, name) for name in self.undriven_links}
 

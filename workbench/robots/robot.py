@@ -1,6 +1,6 @@
 """A robot as the rest of the workbench sees it, whatever file it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from motrix_workbench.controllers.arrays import Array
@@ -101,6 +101,7 @@ class Robot:
     files: tuple[Path, ...] = ()  # all that were read, or were sought and are missing
     world: msd.World  # its actuators are the file's own, and then the servos that were filled in
     native_actuators: tuple[str, ...]  # the file's own, or the filled-in ones if it has none
+    delays: dict[str, float] = field(default_factory=dict)  # s until an actuator has its command
     arms: tuple[Arm, ...]
     home_pos: dict[str, Array]  # by joint, or by link for a free body (position, xyzw)
     home_ctrl: dict[str, float]  # by actuator: what holds each position servo at home

@@ -44,7 +44,7 @@ def translate(bundle: Bundle, repairs: Repairs) -> Part:
     options.gravity, options.constraint_solver_tolerance = model.opt.gravity.tolist(), 1e-4
     for flag, switch in _SWITCHES.items():
         setattr(options, f"disable_{switch}", _disabled(model, flag))
-    world.actuators = file_actuators(model, repairs)
+    world.actuators, delays = file_actuators(model, repairs)
     holders = _add_links(model, world)
     shapes = Shapes(compiled, world, holders, repairs)
     _add_tendons(model, world)
@@ -65,6 +65,7 @@ def translate(bundle: Bundle, repairs: Repairs) -> Part:
             for numeric in map(model.numeric, range(model.nnumeric))
             if SPEED_LIMIT in numeric.name
         },
+        delays=delays,
         urdf_links=set(links if bundle.is_urdf else ()),
         undriven_links=set(() if world.actuators else links),
         digest=bundle.digest() + digest(physical),

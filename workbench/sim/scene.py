@@ -116,6 +116,10 @@ class Scene:
         self.native_actuators = tuple(
             map(self.joints.actuators.names.index, robot.native_actuators)
         )
+        # s until each actuator has its command. A torque motor waits as long as the file's own.
+        self.delays = np.array([robot.delays.get(n, 0.0) for n in self.joints.actuators.names])
+        self.delays[self.joints.motors] = self.delays[self.joints.drivers]
+        self.delay = float(self.delays[self.joints.motors].max(initial=0))  # the arms' longest
         self.worlds = WorldPool(model)
         self.link_names = tuple(str(name) for name in model.link_names)
         self.free_bodies = {

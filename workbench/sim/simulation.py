@@ -89,6 +89,7 @@ class Simulation(Worlds):
             dof_vel = np.zeros(self._model.num_dof_vel)
         pos, vel = (engine_array(x[0] if x.shape[:-1] == (1,) else x) for x in (dof_pos, dof_vel))
         self.data.reset(self._model, pos, vel, reset_overrides=False)
+        self._applied = self.ctrl  # in the last step; a delay makes them differ
         self.meter.clear()
 
     def snapshot(self) -> dict[str, Array]:
@@ -99,8 +100,9 @@ class Simulation(Worlds):
         self.ctrl[:] = snapshot["ctrl"]
 
     def step(self, block: Worlds | None = None) -> None:
-        """Advance all worlds, or one of `blocks`, by `sim_dt`."""
+        """Advance all worlds, or one of `blocks`, by `sim_dt`, with the controls that it has."""
         worlds = block or self
+        self._applied = worlds.ctrl if worlds.data is self.data else self.ctrl
         if self.relimited:
             self._keep_force_limits(worlds)
         try:
@@ -115,7 +117,7 @@ class Simulation(Worlds):
 
     def actuator_torques(self, dof_pos: Array, dof_vel: Array) -> Array:
         """On every degree of freedom, (worlds, velocities), in the step that led to that state."""
-        forces = self._forces(self.ctrl, dof_pos, dof_vel, slice(None), self.scene.sim_dt)
+        forces = self._forces(self._applied, dof_pos, dof_vel, slice(None), self.scene.sim_dt)
         low, high = self.laws.force_range
         forces = np.minimum(np.maximum(forces, low), high)
         forces[:, self.scene.joints.dampers] = 0  # what they add is in these limits already

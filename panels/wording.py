@@ -7,6 +7,7 @@ from motrix_workbench.diagnostics.views import Severity
 from motrix_workbench.loop.frames import ArmFrame, Frame, Layout
 from motrix_workbench.loop.link import Link
 from motrix_workbench.loop.remote import Latest
+from motrix_workbench.panels.misses import summary
 from motrix_workbench.recording.attempts import tally
 
 _FATAL = ("stuck", "ended")
@@ -25,6 +26,7 @@ class Words:
     driver: str
     drive: str  # what the controller moves the joints by
     past: str  # which past is shown
+    misses: str  # how far the simulation is from a log
     demos: str  # the recording's finished attempts, counted by verdict
     jogged: str  # the arm and the axes that the keys and the pad drive
     grippers: str
@@ -66,6 +68,7 @@ def words(link: Link, latest: Latest) -> Words:
         driver=_driver(frame),
         drive=f"by {frame.drive}",
         past=_past(link, frame),
+        misses=summary(frame.views.comparison),
         demos=_demos(frame),
         jogged=_jogged(latest),
         grippers=_grippers(latest),
@@ -76,6 +79,8 @@ def words(link: Link, latest: Latest) -> Words:
 def _past(link: Link, frame: Frame) -> str:
     if frame.mode == "replaying" and (file := link.current.run.replay):
         return f"Replay of {file.name}"
+    if frame.mode == "comparing":
+        return f"of {frame.timeline[1]:.0f} s"
     if frame.mode == "reviewing":
         return f"Review of episode {frame.episode}"
     if frame.scrubbing:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from motrix_workbench.log_hints import LogHints
 from motrix_workbench.robots.sources import split_mount
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ class RunDescription(EnvDescription):
     record: Path | None = None
     overwrite: bool = False
     replay: Path | None = None
+    log: Path | None = None  # a real arm's, to compare with
+    log_hints: LogHints = field(default_factory=LogHints)
     check_jacobian: str | None = None
     follows: bool = False  # it takes its settings, decider and controller from the run before it
 

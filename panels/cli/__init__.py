@@ -16,6 +16,7 @@ COMMANDS = {
     "bench": "compare deciders and controllers on the same episodes",
     "replay": "open a recording, or verify it",
     "export": "write a recording as CSV or HDF5",
+    "compare": "lay a real arm's log over its simulation",
     "inspect": "describe a robot file",
     "envs": "list the envs, and what their actions mean",
 }

@@ -17,6 +17,7 @@ from motrix_workbench.errors import InputError
 from motrix_workbench.loop.commands import Input
 from motrix_workbench.loop.events import EventLog
 from motrix_workbench.loop.session import Session
+from motrix_workbench.recording.logs import read_log
 from motrix_workbench.recording.reader import Recording
 from motrix_workbench.recording.verify import rebuild
 from motrix_workbench.settings import Settings, Value
@@ -110,6 +111,8 @@ def open_session(
     session.run.decider = deciders.name
     if recording:
         session.controls.replay(recording)
+    if run.log:
+        session.compare(read_log(run.log, env.scene.robot, run.log_hints))
     if run.record:
         session.recordings.start(run.record, overwrite=run.overwrite)
     return session

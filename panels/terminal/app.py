@@ -59,15 +59,16 @@ class TerminalApp(App[None]):
         self.board = board
         self.menu = Menu(board)
         self._plots = tabs.PlotsTab(board)
-        self._numbered = [
+        self._numbered: list[tabs.Tab] = [
             self._plots,
-            tabs.ArmTab(board),
+            tabs.CompareTab(board) if board.layout.is_log else tabs.ArmTab(board),
             tabs.JacobianTab(board),
             tabs.SettingsTab(board, self._type_value),
             tabs.LogTab(board),
             tabs.SceneTab(board),
-            tabs.DemosTab(board),
         ]
+        if not board.layout.is_log:
+            self._numbered.append(tabs.DemosTab(board))
         self._help = tabs.HelpTab(board, self._help_sections)
         self._tabs = {tab.title: tab for tab in (*self._numbered, self._help)}
         self._tab_before_help = self._plots.title
@@ -78,6 +79,8 @@ class TerminalApp(App[None]):
             "View": self._view_shortcuts(),
             "Timeline": shortcuts.timeline_shortcuts(board),
         }
+        if board.layout.is_log:
+            del self._groups["Jog steps"]
         self._panes: list[Pane] = []
 
     def compose(self) -> ComposeResult:
@@ -86,7 +89,8 @@ class TerminalApp(App[None]):
         yield bars.TabBar(board, [tab.title for tab in self._numbered], self._show)
         self._switcher = ContentSwitcher(*self._tabs.values(), initial=board.tab)
         yield self._switcher
-        yield bars.JogBar(board)
+        if not board.layout.is_log:
+            yield bars.JogBar(board)
         yield bars.TimelineBar(board)
         yield bars.Notice(board, self._hints)
         yield bars.Address(board)

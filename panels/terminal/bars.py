@@ -56,10 +56,13 @@ class TopBar(Pane):
         left = [Span(_short(layout.env), look.STRONG, self._pick_run), _GAP]
         if roomy:
             left += [Span(_short(layout.robot), look.MUTED, self._pick_run), _GAP, _GAP]
-        left += self._switch(layout.deciders, frame.decider, SetDecider, roomy)
-        left.append(Span(" › ", look.MUTED))
-        left += self._switch(layout.controllers, frame.controller, SetController, roomy)
-        left.append(Span(f" {self.board.words.drive}", look.MUTED))
+        if layout.is_log:
+            left.append(Span(self.board.words.misses))
+        else:
+            left += self._switch(layout.deciders, frame.decider, SetDecider, roomy)
+            left.append(Span(" › ", look.MUTED))
+            left += self._switch(layout.controllers, frame.controller, SetController, roomy)
+            left.append(Span(f" {self.board.words.drive}", look.MUTED))
         reason = [Span(self.board.words.reason, look.SEVERITIES[self.board.words.severity])]
         return [spread(left, self._progress(roomy), width), spread(reason, self._who(), width)]
 
@@ -88,6 +91,9 @@ class TopBar(Pane):
         pace = Span(f"▶ {frame.real_time_factor:.2f}×", look.GOOD)
         if frame.paused:
             pace = Span("‖ paused", look.WARN)
+        pace = pace._replace(click=partial(self.board.link.send, Pause()))
+        if self.board.layout.is_log:
+            return [pace]
         success = [Span("✓ success", look.GOOD), _GAP] if frame.success else []
         return [
             *success,
@@ -96,7 +102,7 @@ class TopBar(Pane):
             Span("  return ", look.MUTED),
             Span(f"{frame.episode_return:z5.1f}"),
             _GAP,
-            pace._replace(click=partial(self.board.link.send, Pause())),
+            pace,
         ]
 
     def _who(self) -> Line:
@@ -163,7 +169,7 @@ class TimelineBar(Pane):
         board, frame = self.board, self.board.frame
         start, end = frame.timeline
         right = [Span(f" {'now':8}", look.MUTED)]
-        if frame.mode in ("replaying", "reviewing"):
+        if frame.mode in ("replaying", "reviewing", "comparing"):
             right = [Span(f" {frame.time:6.2f} s  {_short(board.words.past, 36)}", look.WARN)]
         elif frame.scrubbing:
             right = [Span(f" {frame.time - end:z6.2f} s", look.WARN)]
@@ -174,7 +180,7 @@ class TimelineBar(Pane):
         if why := board.layout.unavailable.get("timeline"):
             self._track = range(0)
             return [spread([Span(why, look.MUTED)], right, width)]
-        first = start if frame.mode == "replaying" else start - end
+        first = start if frame.mode in ("replaying", "comparing") else start - end
         left = Span(f"{first:z5.0f} s ", look.MUTED)
         self._track = range(len(left.text), max(width - cells(right), len(left.text) + 2))
         last = len(self._track) - 1

@@ -117,4 +117,4 @@ class Board:
         self.signals = {signal.name: signal for signal in layout.signals}
         self.tunables = {tunable.name: tunable for tunable in layout.tunables}
         self.terms = choices.terms(layout)
-        self.reward_terms = [name for name in self.terms["reward"] if name != "reward.total"]
+        self.reward_terms = [n for n in self.terms.get("reward", ()) if n != "reward.total"]

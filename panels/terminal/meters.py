@@ -40,15 +40,17 @@ class Joints(Pane):
         torque_bar = room * 2 // 5 | 1
         track = room - torque_bar
         title = f"Joints of {arm.name}" if len(board.layout.arms) > 1 else "Joints"
-        lines = [heading(title, width, "position and torque")]
+        torques = now.joint_torque
+        if torques is None:
+            track = room + 8
+        lines = [heading(title, width, "measured" if torques is None else "position and torque")]
         for i, name in enumerate(joints):
-            position, torque, limit = now.joint_pos[i], now.joint_torque[i], arm.torque_limit[i]
+            position, limit = now.joint_pos[i], arm.torque_limit[i]
             low, high = arm.lower[i], arm.upper[i]
             if math.isfinite(high - low) and high > low:
                 place = (position - low) / (high - low)
             else:
                 place = (position / math.tau + 0.5) % 1
-            load = torque / limit if limit > 0 else 0.0
             colour = look.ink(look.joint_colour(i))
             culprit = (reason.arm, reason.joint) == (board.arm, i)
             units = ("rad", "N m") if arm.hinge[i] else ("m", "N")
@@ -65,11 +67,12 @@ class Joints(Pane):
                     before,
                     *slider(place, track, colour),
                     after,
-                    *signed_bar(load, torque_bar, colour),
-                    Span(f"{torque:z7.1f}", _alarm(2 * abs(load) - 1)),
-                    last,
                 ]
             )
+            if torques is not None:
+                load = torques[i] / limit if limit > 0 else 0.0
+                figure = Span(f"{torques[i]:z7.1f}", _alarm(2 * abs(load) - 1))
+                lines[-1] += [*signed_bar(load, torque_bar, colour), figure, last]
         if arm.has_gripper:
             label = [Span(padded("gripper", names), look.MUTED), Span(f"{now.grip:z7.0%}")]
             gap = Span(" open".ljust(12) if roomy else " ", look.MUTED)

@@ -19,6 +19,7 @@ from motrix_workbench.panels.terminal.text import number, printable
 from motrix_workbench.recording.moment import Signal
 
 _TAKEOVER = "loop.takeover"
+_TRUE = ("privileged.", "measured.")
 _AXIS_FROM_HEIGHT = 11
 
 
@@ -98,7 +99,7 @@ def _colours(signals: list[Signal]) -> list[str]:
             key = _part(signal) if sizes[signal.term] > 1 else signal.name
             hues.append(others.setdefault(key, look.SERIES[len(others) % len(look.SERIES)]))
     seen: Counter[str] = Counter()
-    for i in sorted(range(len(hues)), key=lambda i: not signals[i].name.startswith("privileged.")):
+    for i in sorted(range(len(hues)), key=lambda i: not signals[i].name.startswith(_TRUE)):
         seen[hues[i]] += 1
         hues[i] = look.faded(hues[i], max(0.6 ** (seen[hues[i]] - 1), 0.35))
     return hues

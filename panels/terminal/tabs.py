@@ -13,6 +13,7 @@ from motrix_workbench.loop.frames import Plot
 from motrix_workbench.panels.terminal import jacobian
 from motrix_workbench.panels.terminal.bars import TaskLine
 from motrix_workbench.panels.terminal.board import WINDOWS, Board
+from motrix_workbench.panels.terminal.comparison import MissTable
 from motrix_workbench.panels.terminal.demos import AttemptList
 from motrix_workbench.panels.terminal.help import Help, Sections
 from motrix_workbench.panels.terminal.log import Log
@@ -53,6 +54,9 @@ class PlotsTab(Tab):
             yield Vertical(*self.plots)
             with Vertical(classes="wide side"):
                 yield Joints(self.board)
+                if self.board.layout.is_log:
+                    yield MissTable(self.board)
+                    return
                 yield Reward(self.board, classes="compact")
                 yield Gamepad(self.board, classes="tall")
                 yield Log(self.board, classes="tall")
@@ -92,6 +96,14 @@ class ArmTab(Tab):
         yield PlotPane(self.board, Plot("Reward terms", self.board.terms["reward"]), "tall")
 
 
+class CompareTab(Tab):
+    title = "Compare"
+
+    def compose(self) -> ComposeResult:
+        yield MissTable(self.board)
+        yield Joints(self.board)
+
+
 class JacobianTab(Tab):
     title = "Jacobian"
     hints: ClassVar = {"tab": "frame"}
@@ -120,7 +132,7 @@ class SettingsTab(Tab):
         with Horizontal():
             yield self._list
             with Vertical(classes="beside"):
-                yield TrialPane(self.board)
+                yield (MissTable if self.board.layout.is_log else TrialPane)(self.board)
                 yield PlotPane(self.board, self.board.layout.plots[1], "tall")
 
     def shortcuts(self) -> list[Shortcut]:

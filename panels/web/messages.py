@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.diagnostics.views import ComparisonView
 from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.loop import commands
 from motrix_workbench.loop.commands import ACTIONS, Command, Topic
@@ -16,6 +17,7 @@ from motrix_workbench.loop.offers import Offers
 from motrix_workbench.loop.places import FORMS, spell_pose
 from motrix_workbench.loop.remote import Latest
 from motrix_workbench.panels import choices, colours
+from motrix_workbench.panels.misses import miss_rows
 from motrix_workbench.panels.web.overlays import OVERLAYS
 
 MOST_SIGNALS = 400
@@ -141,8 +143,15 @@ def frame_sections(frame: Frame) -> dict[str, object]:
             for view in views.jacobian or ()
         ],
         "check": views.check,
+        "comparison": _comparison(views.comparison),
         "slice": views.reachability and views.reachability.progress,
     }
+
+
+def _comparison(view: ComparisonView | None) -> dict[str, object] | None:
+    if view is None:
+        return None
+    return _only(view, "progress notes") | {"rows": miss_rows(view)}
 
 
 def packed(times: Array, values: Array) -> dict[str, bytes]:

@@ -47,9 +47,10 @@ class Subject:
 
     def tool_paths(self, history: History, start: float, end: float) -> Array:
         """(arms, steps, 3), with at most 300 steps."""
-        arms = self.layout.arms
-        names = [f"privileged.ee_pos{arm.suffix}.{axis}" for arm in arms for axis in "xyz"]
+        arms, group = self.layout.arms, "measured" if self.layout.is_log else "privileged"
+        names = [f"{group}.ee_pos{arm.suffix}.{axis}" for arm in arms for axis in "xyz"]
         points = history.between(names, start, end)[1]
+        points = points[np.isfinite(points).all(axis=1)]  # a log has gaps
         return _thinned(points.reshape(-1, len(arms), 3).swapaxes(0, 1), 300)
 
 

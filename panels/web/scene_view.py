@@ -62,6 +62,7 @@ class SceneView:
         frame = latest.frame
         with self._server.atomic():
             self._robot.show(frame.link_poses)
+            self._show_measured(frame)
             useful = "teleop" not in self.layout.unavailable and not frame.scrubbing
             self._gizmos.show(latest, useful and "no_gizmos" not in self._audience.overlays)
             if time.monotonic() > self._overlays_due:
@@ -69,6 +70,13 @@ class SceneView:
                 self._pointing.report_cameras()
                 self._show_overlays(frame, latest.history)
         self._server.flush()
+
+    def _show_measured(self, frame: Frame) -> None:
+        """With every frame, unlike other ghosts: one that lagged would show a false error."""
+        if frame.views.measured is not None and "measured" not in self._ghosts:
+            self._ghosts["measured"] = self._ghost("measured", colours.CYAN, 0.45)
+        if ghost := self._ghosts.get("measured"):
+            ghost.show(frame.views.measured)
 
     def _shown(self, frame: Frame) -> frozenset[str]:
         return self._audience.overlays | ({"plan"} if frame.decider == "mpc" else set())
@@ -94,7 +102,7 @@ class SceneView:
             shown |= {"collision"}
         for name, poses in ghost_poses.items():
             if name in shown and name not in self._ghosts:
-                self._ghosts[name] = self._ghost(name)
+                self._ghosts[name] = self._ghost(name, OVERLAYS[name].colour or colours.WHITE, 0.3)
             if name in self._ghosts:
                 self._ghosts[name].show(poses if name in shown else None)
 
@@ -106,13 +114,13 @@ class SceneView:
                 self._sketch.paths(f"leash_{index}", chain, colours.WHITE, 1.5)
                 self._sketch.frames(f"target_{index}", arm.target_pose[None], 0.05)
 
-    def _ghost(self, name: str) -> Figure:
+    def _ghost(self, name: str, colour: colours.Colour, opacity: float) -> Figure:
         layout = self.layout
         if name == "collision":
             visuals = [visual for visual in layout.visuals if visual.collides]
         else:
             moving = {link for arm in layout.arms for link in arm.links}
             visuals = [v for v in layout.visuals if v.visible and v.link in moving]
-        red, green, blue = np.divide(OVERLAYS[name].colour or colours.WHITE, 255).tolist()
-        tinted = [replace(v, rgba=(red, green, blue, 0.3), texture=None) for v in visuals]
+        red, green, blue = np.divide(colour, 255).tolist()
+        tinted = [replace(v, rgba=(red, green, blue, opacity), texture=None) for v in visuals]
         return Figure(self._server.scene, f"/ghosts/{name}", tinted, layout.links, shadows=False)

@@ -67,3 +67,25 @@ class Log:
         if not len(self.command):
             return np.full((*np.shape(time), len(self.joints)), np.nan, np.float32)
         return self.command[np.maximum(np.searchsorted(self.command_time, time, "right") - 1, 0)]
+
+    def last_known(self, time: Array) -> Array:
+        """Those times; but for one in a gap, that of the last sample before it."""
+        before, after = self._around(time)
+        return np.where(before == after, self.time[before], time)
+
+    def at(self, series: Array, time: Array) -> Array:
+        """`series`, (samples, joints), between its samples: (times, joints), and NaN in a gap."""
+        before, after = self._around(time)
+        since, span = time - self.time[before], self.time[after] - self.time[before]
+        share = np.where(span > 0, since / np.maximum(span, 1e-12), np.where(since, np.nan, 0))
+        return series[before] + share[:, None] * (series[after] - series[before])
+
+    def velocity_at(self, time: Array, dt: float) -> Array:
+        """Measured, (times, joints), from `dt` before to `dt` after each time."""
+        return (self.at(self.filled, time + dt) - self.at(self.filled, time - dt)) / (2 * dt)
+
+    def _around(self, time: Array) -> tuple[Array, Array]:
+        """The samples on either side of each time. They are the same outside a stretch."""
+        after = np.searchsorted(self.time, time, "right")
+        before = np.maximum(after - 1, 0)
+        return before, np.where(np.isin(after, (*self.starts, len(self.time))), before, after)

@@ -1,5 +1,6 @@
 """The results of the diagnostics, as panels receive them. Vectors are in the world frame."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +18,7 @@ _SEVERITIES: dict[str, Severity] = {
     "diverged": "bad",
     "stuck": "bad",
     "ended": "bad",
+    "stale": "bad",
     "decider_failed": "bad",
 }
 
@@ -108,6 +110,32 @@ class Trial:
     figures: dict[str, float]  # by a name that ends in the unit, such as "rise time [ms]"
 
 
+@dataclass(frozen=True)
+class Miss:
+    """How far the simulation is from the measured arm, in one joint or at one tool."""
+
+    name: str
+    kind: Literal["joint", "finger", "position", "orientation"]  # the last two are a tool's
+    unit: str  # rad or m
+    rms: float
+    worst: float
+    worst_at: float  # s
+
+
+def overall(misses: tuple[Miss, ...]) -> float | None:
+    """The RMS over the arms' hinges, in rad."""
+    squares = [miss.rms**2 for miss in misses if (miss.kind, miss.unit) == ("joint", "rad")]
+    return math.sqrt(sum(squares) / len(squares)) if squares else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonView:
+    misses: tuple[Miss, ...]  # over as much of the log as has been simulated
+    at_first: tuple[Miss, ...]  # before any setting was changed; empty until one is
+    progress: float  # 1 when finished
+    notes: tuple[str, ...]  # on how the log was read
+
+
 @dataclass(frozen=True, kw_only=True)
 class Views:
     """Each is None unless its topic is watched. An unchanged view is the same object again."""
@@ -121,3 +149,5 @@ class Views:
     reachability: Reachability | None = None
     plan: PlanView | None = None  # watching it starts the planner, as a preview if need be
     trials: tuple[Trial, ...] | None = None  # always there: the last two of a kind, newest last
+    measured: Array | None = None  # link poses of a real arm's ghost, whenever there is one
+    comparison: ComparisonView | None = None  # whenever a log is open

@@ -14,7 +14,7 @@ from motrix_workbench.robots.camera import Camera
 from motrix_workbench.robots.visual import Visual
 from motrix_workbench.settings import Tunable, Value
 
-Mode = Literal["live", "paused", "looking_back", "reviewing", "replaying"]
+Mode = Literal["live", "paused", "looking_back", "reviewing", "replaying", "comparing"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class Layout:
     pad_help: dict[str, str]  # control: what it does
     # Why a decider, a controller, a topic or "timeline" is greyed out.
     unavailable: dict[str, str] = field(default_factory=dict)
+    is_log: bool = False  # a real arm's log is shown, which nobody drives; `env` is its name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +73,7 @@ class ArmFrame:
     target_pose: Array
     gizmo_pose: Array  # where the gizmo belongs, unless this very tab is dragging it
     joint_pos: Array
-    joint_torque: Array
+    joint_torque: Array | None  # a log has none
     limit_nearness: Array  # for each joint: 0 far from its limits, 1 at one
     grip: float  # the measured opening, 0 to 1
     squeeze: float  # N between the fingers
@@ -104,7 +105,7 @@ class Frame:
     loading: str | None  # a decider that is being prepared
     driver: str | None  # the source whose input counts now
     takeover: bool  # a person overrides the decider; also the signal `loop.takeover`
-    mode: Mode  # in the last three, `time` is the moment shown: the plots' cursor
+    mode: Mode  # in all but the first two, `time` is the moment shown: the plots' cursor
     paused: bool  # time stands still, as it may in a replay too
     refused: dict[str, str]  # those of `commands.ACTIONS` that do not work now, and why
     real_time_factor: float

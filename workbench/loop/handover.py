@@ -46,6 +46,10 @@ class Handover:
         suspect = bool(old.error or old.stuck) and any(
             map(plugins.source_file, (decider, controller))
         )
+        if new.run.log:  # it has no decider, controller, poses or recording
+            new.send(c.Scrub(frame.time))
+            new.send(c.Pause(frame.paused))
+            return
         if (frame.paused and frame.reason.cause != "diverged") or suspect:
             new.send(c.Pause(True))  # a suspect would end this run too, before it can be swapped
         if controller in layout.controllers and controller != new.latest.frame.controller:

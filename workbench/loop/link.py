@@ -162,7 +162,7 @@ class Link:
                     self._start(run)
             if run:
                 gc.collect()  # cycles of old widgets hold the meshes and plots of earlier runs
-            if (now := time.monotonic()) > scan_at and not self._first.replay:
+            if (now := time.monotonic()) > scan_at and not (self._first.replay or self._first.log):
                 self._models = models_in_working_folder(but=self._first.robot)
                 scan_at = now + max(_SCAN_PERIOD, 20 * (time.monotonic() - now))
                 with self._changed:
@@ -217,7 +217,7 @@ class Link:
         envs = dict.fromkeys([*self.current.built.envs, str(first.env)])
         robots = dict.fromkeys([OUR_ARM, first.robot or OUR_ARM, *self._models])
         offers = Offers(tuple(envs), tuple(robots), str(run.env), run.robot or OUR_ARM)
-        if offers != self.offers and not first.replay:
+        if offers != self.offers and not (first.replay or first.log):
             self.offers = offers
 
     def _retire(self, remote: Remote) -> None:
@@ -232,6 +232,6 @@ class Link:
 
 
 def _title(run: RunDescription) -> str:
-    if run.replay:
-        return run.replay.name
+    if file := run.replay or run.log:
+        return file.name
     return f"{run.env} on {Path(run.robot).name}" if run.robot else str(run.env)

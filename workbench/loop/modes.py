@@ -1,4 +1,4 @@
-"""Which commands work in each mode: live, paused, looking back, reviewing, replaying."""
+"""Which commands work in each mode: live, paused, looking back, reviewing, replaying, comparing."""
 
 from functools import cache
 
@@ -7,10 +7,16 @@ from motrix_workbench.loop.frames import Mode
 
 _PAST: tuple[Mode, ...] = ("looking_back", "reviewing", "replaying")
 _MOVING = (c.MoveGoal, c.Swivel, c.Shove, c.RunTrial, c.MoveJoint, c.Grip, c.GoTo)
+_FOR_A_LOG = (c.Pause, c.Step, c.Set, c.Watch, c.SavePreset, c.AddCamera)
+_UNASKED = (c.Pad, c.Keys, c.Facing, c.Leave)  # panels send these by themselves
 
 
 def refusal(command: c.Command, mode: Mode, recording: bool) -> str:
     """Why the command does not work now, or ""."""
+    if mode == "comparing":
+        scrubs = isinstance(command, c.Scrub) and command.time is not None
+        works = scrubs or isinstance(command, _FOR_A_LOG + _UNASKED)
+        return "" if works else "this is a real arm's log, which can only be played"
     if mode in _PAST and isinstance(command, _MOVING):
         return "the past cannot be changed; go on from here first"
     match command:
@@ -32,6 +38,6 @@ def refusal(command: c.Command, mode: Mode, recording: bool) -> str:
 @cache
 def refused_actions(mode: Mode, recording: bool) -> dict[str, str]:
     reasons = {name: refusal(each.command, mode, recording) for name, each in c.ACTIONS.items()}
-    if mode not in _PAST:
+    if mode in ("live", "paused"):
         reasons["present"] = "this is the present"
     return {name: reason for name, reason in reasons.items() if reason}

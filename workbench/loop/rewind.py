@@ -8,7 +8,9 @@ import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.loop.frames import Frame, Mode
+from motrix_workbench.loop.measured_signals import MeasuredSignals
 from motrix_workbench.loop.run import Run
+from motrix_workbench.loop.signals import SignalTable
 from motrix_workbench.recording.migration import Fitter
 from motrix_workbench.recording.moment import Columns, Event, Moment
 from motrix_workbench.recording.reader import Recording
@@ -29,6 +31,15 @@ class Past:
         self.settings: dict[str, Value] = {}  # the env's that were set since
         self.chosen: set[str] = set()  # "decider" and "controller", once they were switched
         self.marks: list[Event] = []  # of those choices; they wait for their place in time
+
+    @property
+    def table(self) -> SignalTable | MeasuredSignals:
+        """What can be plotted."""
+        return self.run.table
+
+    def work(self, until: float) -> bool:
+        """Use spare time, up to a `perf_counter` time. True if there is something new to show."""
+        return False
 
     def take_choices(self, other: "Past | None") -> None:
         if other:

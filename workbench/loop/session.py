@@ -11,12 +11,14 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.controllers.tunable import tunable
 from motrix_workbench.diagnostics.inspector import Inspector
 from motrix_workbench.diagnostics.jacobian_check import JacobianFile
+from motrix_workbench.diagnostics.log import Log
 from motrix_workbench.diagnostics.reason import MOVING, idle_text, while_paused
 from motrix_workbench.diagnostics.views import Reason, Views
 from motrix_workbench.envs import Env
 from motrix_workbench.errors import SimulationError, WorkbenchError, exit_as_error, summary
 from motrix_workbench.loop import commands as c
 from motrix_workbench.loop import report
+from motrix_workbench.loop.comparing import Comparing
 from motrix_workbench.loop.controls import Controls
 from motrix_workbench.loop.deciders import Deciders
 from motrix_workbench.loop.events import EventLog
@@ -78,6 +80,15 @@ class Session:
     def paused(self, paused: bool) -> None:
         self.controls.paused = paused
 
+    def compare(self, log: Log) -> None:
+        """Play a real arm's log in place of the run, for good."""
+        self.events.drain()  # of a run that never ran
+        self.controls.past = comparing = Comparing(self.run, log)
+        table = comparing.table
+        self.layout = replace(
+            comparing.pruned(self.layout), signals=table.signals, plots=table.plots()
+        )
+
     def handle(self, command: c.Command) -> None:
         """A command that cannot be obeyed is logged, and changes nothing."""
         try:
@@ -123,14 +134,17 @@ class Session:
 
     def use_spare_time(self, until: float) -> None:
         self._news |= self.inspector.work(until)
+        if self.controls.past:
+            self._news |= self.controls.past.work(until)
 
     def frame(self, loop: tuple[float, ...] | None = None) -> Frame:
         """`loop` has the figures of a tick that has just run."""
         env, run, deciders, controls = self.env, self.run, self.deciders, self.controls
         if (cameras := tuple(run.env.cameras.available.values())) != self.layout.cameras:
             self.layout = replace(self.layout, cameras=cameras)
-        if run.table.signals is not self.layout.signals:
-            self.layout = replace(self.layout, signals=run.table.signals, plots=run.table.plots())
+        table = controls.past.table if controls.past else run.table
+        if table.signals is not self.layout.signals:
+            self.layout = replace(self.layout, signals=table.signals, plots=table.plots())
         link_poses = env.sim.link_poses()[0]
         views = self._views(link_poses)
         controls.pass_on_events()

@@ -77,6 +77,7 @@ def assemble(
     arms = tuple(
         describe_arm(probe, home, limb, actuators, part.speed_limits, repairs) for limb in limbs
     )
+    floor_is_added = floor is None
     if floor is None:
         floor = contacts.height_below(probe, home, moved)
         part.visuals.append(contacts.add_floor(tree, floor, repairs))
@@ -103,6 +104,7 @@ def assemble(
         frames=tuple(tools.tool_frames(tree)),
         candidates=tuple(candidates),
         floor_height=floor,
+        floor_is_added=floor_is_added,
         repairs=repairs.sentences(),
         sha256=hashlib.sha256(part.digest.encode()).hexdigest(),
     )

@@ -1,6 +1,6 @@
 """A robot as the rest of the workbench sees it, whatever file it came from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from motrix_workbench.controllers.arrays import Array
@@ -110,5 +110,14 @@ class Robot:
     frames: tuple[str, ...]  # the sites and links that could be a tool
     candidates: tuple[str, ...]  # the likeliest of those: one for each limb
     floor_height: float  # of the floor, or of a table below the first tool
+    floor_is_added: bool = False  # then it is the last of the world's own shapes
     repairs: tuple[str, ...]  # what was changed, or is ignored by the engine, in plain words
     sha256: str  # of the files that decide the physics
+
+    def without_added_floor(self) -> "Robot":
+        """For following a real arm, which knows nothing of a floor that its file does not have."""
+        if not self.floor_is_added:
+            return self
+        world = self.world.deepcopy()
+        world.hierarchy.geoms = list(world.hierarchy.geoms)[:-1]
+        return replace(self, world=world, floor_is_added=False)

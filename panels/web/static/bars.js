@@ -11,6 +11,8 @@ const labelled = (label, control) => el(".labelled", el("span", label), control)
 
 export function header() {
   const { env, robot, arms, deciders, controllers, unavailable } = state.layout;
+  const title = el("h1", "motrix", el("b", "workbench"));
+  if (state.layout.is_log) return el("header", title, el("span.subject", `${env} · ${robot}`));
   const switcher = (names, action, command) =>
     choice(names, actionHint(action), (name) => send(command, { name }), unavailable);
   const decider = switcher(deciders, "decider", "SetDecider");
@@ -29,7 +31,7 @@ export function header() {
   };
   return el(
     "header",
-    el("h1", "motrix", el("b", "workbench")),
+    title,
     el("button.subject", opener, el("span", `${env} · ${robot}`), icon("more")),
     labelled("Decider", decider),
     labelled("Controller", [controller, saying("drive", "span.drive", DRIVE_HINT)]),
@@ -85,6 +87,7 @@ export function transport() {
     if (recording) record.title = `Stop recording to ${recording}`;
     setText(record, recording ? "Recording" : "Record");
   });
+  if (state.layout.is_log) return el("footer", pause, step, timeline(), clock, speed);
   const readouts = [clock, speed, episode];
   return el("footer", pause, step, reset, timeline(), readouts, actionButton("save"), record);
 }

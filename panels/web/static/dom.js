@@ -42,6 +42,7 @@ const ICONS = {
   faults: "M13 2L5 14h6l-1 8 9-12h-6z",
   tuning: "M3 20h3c2 0 2-15 5-15 2 0 2 6 4 6s2-2 3-2h3",
   plant: "M5 21h8M9 21v-6l5-7 6 3M9 15a1.5 1.5 0 1 0 0 .01M14 8a1.5 1.5 0 1 0 0 .01",
+  compare: "M3 16c4 0 4-10 9-10s5 10 9 10M3 20c6 0 6-8 10-8s4 8 8 8",
   demos: "M4 7l2 2 3-4M4 16l2 2 3-4M13 7h7M13 16h7",
   settings: "M4 7h16M4 17h16M9 4v6M15 14v6",
   log: "M5 6h14M5 12h14M5 18h9",

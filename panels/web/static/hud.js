@@ -34,12 +34,12 @@ function nextSteps() {
   listen(demos, { click: () => publish({ pane: "demos" }) });
   const verdicts = el(".group", actionButton("success"), actionButton("discard"), demos);
   on("mode", ({ scrubbing, recording }) => {
-    rewound.hidden = !scrubbing;
+    rewound.hidden = !scrubbing || state.layout.is_log;
     verdicts.hidden = !recording || scrubbing;
   });
   const restart = saying("restart", "button.primary", "In a new process; a recording goes on");
   listen(restart, { click: () => send("Restart") });
-  return el(".steps", restart, rewound, verdicts);
+  return el(".steps", restart, saying("misses", "span.chip", "Simulated minus measured"), rewound, verdicts);
 }
 
 /** The task, and how to begin until somebody has. */
@@ -70,6 +70,6 @@ function driving() {
 
 export function overScene() {
   const top = el(".edge.top", introduction());
-  const bottom = el(".edge", nextSteps(), driving());
+  const bottom = el(".edge", nextSteps(), !state.layout.is_log && driving());
   return el(".hud", top, notices(), cameraStrip(), bottom, statusLine());
 }

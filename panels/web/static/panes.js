@@ -1,6 +1,7 @@
 // The rail on the left, and the panes that it opens beside the scene.
 
 import { camerasPane } from "./cameras.js";
+import { comparePane } from "./compare.js";
 import {
   actionButton,
   groupNames,
@@ -58,12 +59,13 @@ function plantPane() {
     "ul.repairs",
     repairs.map((repair) => el("li", repair)),
   );
+  const repaired = section(
+    "Repairs to the model",
+    repairs.length ? changes : note("None: it runs as it was written."),
+  );
   return [
-    section(
-      "Repairs to the model",
-      repairs.length ? changes : note("None: it runs as it was written."),
-    ),
-    settingsGroup("drive"),
+    repaired,
+    state.layout.is_log ? settingsGroup("faults", "Payload") : settingsGroup("drive"),
     [...new Set(prefixes)].map((group) => settingsGroup(group, words(group.split(".")[1]))),
   ];
 }
@@ -77,6 +79,7 @@ function settingsPane() {
 }
 
 const PANES = {
+  compare: { label: "Compare", hint: "The errors, and how the log was read", build: comparePane },
   drive: { label: "Drive", hint: "Joint sliders, keys and gamepad", build: drivePane },
   demos: { label: "Demos", hint: "Review or judge recorded attempts", build: demosPane },
   jacobian: {
@@ -98,9 +101,15 @@ const PANES = {
   log: { label: "Log", hint: "Events and errors", build: logPane },
 };
 
+const FOR_A_LOG = ["compare", "plant", "jacobian", "scene", "cameras", "settings", "log"];
+
 export function panes(plots) {
+  const { is_log } = state.layout;
+  const names = is_log ? FOR_A_LOG : Object.keys(PANES).filter((name) => name !== "compare");
+  if (is_log && !("pane" in state) && innerWidth > 1200) state.pane = "compare";
   const [rail, drawer] = [el("nav"), el("aside.drawer", { hidden: true })];
-  for (const [name, { label, hint, build }] of Object.entries(PANES)) {
+  for (const name of names) {
+    const { label, hint, build } = PANES[name];
     const onclick = () => publish({ pane: state.pane === name ? null : name });
     const tab = rail.appendChild(
       el("button", { title: hint, ariaLabel: label, onclick }, icon(name), label),

@@ -13,7 +13,7 @@ const DASHES = [[], [5, 4], [1.5, 3]];
 function styled(signals) {
   const seen = new Map();
   let others = 0;
-  const isTruth = ({ name }) => name.startsWith("privileged."); // it comes first, so it is solid
+  const isTruth = ({ name }) => /^(privileged|measured)\./.test(name); // it comes first, so it is solid
   return signals
     .toSorted((a, b) => isTruth(b) - isTruth(a))
     .map((signal) => {

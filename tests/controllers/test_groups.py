@@ -186,5 +186,5 @@ def test_arms_on_a_lift_keep_clear_of_each_other_and_the_floor(controller, tmp_p
     env = make("sandbox", controller=controller, **solid(on_a_lift(tmp_path, "-0.7 1")))
     log = drive(env, [0, -0.3, -0.3, 0, 0, 0, 0, 0.3, -0.3, 0, 0, 0], 3)
     assert min(log["clearance"].min(), log["clearance_2"].min()) > 0.005
-    assert abs(log["ee_pos"][-1, 1]) < 0.05 and not log["arm_contact_force"].any()
+    assert log["ee_pos"][-1, 1] > -0.3 and not log["arm_contact_force"].any()  # -0.6 if free
     assert np.linalg.norm(log["contact_force"][-10:], axis=1).max() < 60

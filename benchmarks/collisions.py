@@ -116,7 +116,7 @@ class Mink:
         self._limits = [
             mink.ConfigurationLimit(model),
             mink.VelocityLimit(model, dict(zip(arm.spec.joints, arm.limits.speed, strict=True))),
-            mink.CollisionAvoidanceLimit(model, pairs, 0.2, margin, distances.sight(margin)),
+            mink.CollisionAvoidanceLimit(model, pairs, 0.2, margin, env.avoidance.sight),
         ]
 
     def step(self, dof_pos: np.ndarray, offset: np.ndarray):
@@ -139,8 +139,10 @@ def _scattered(env: Env) -> tuple[np.ndarray, np.ndarray]:
     """Positions in which nothing overlaps, and offsets of the target."""
     random, arm = np.random.default_rng(0), env.arms[0]
     dof_pos = np.tile(env.scene.home_pos, (4 * env.num_envs, 1))
-    dof_pos[:, arm.chain.pos_index] += random.uniform(-0.3, 0.3, (len(dof_pos), len(arm.spec.joints)))
-    near = env.scene.distances.nearest(dof_pos, env.sim.dof_vel.repeat(4, axis=0))[0]
+    dof_pos[:, arm.chain.pos_index] += random.uniform(
+        -0.3, 0.3, (len(dof_pos), len(arm.spec.joints))
+    )
+    near = env.scene.distances.nearest(dof_pos, env.sim.dof_vel.repeat(4, axis=0), 0.02)[0]
     offsets = random.normal(size=(env.num_envs, 3)).astype(np.float32)
     free = dof_pos[near.distance.min(axis=1) > 0.01][: env.num_envs]
     return free, 0.01 * offsets / rotations.norm(offsets)

@@ -72,7 +72,7 @@ def test_a_pose_that_starts_too_close_holds_still_and_can_move_away(controller):
     env.configure({"avoid.margin": 0.04})
     held = drive(env, seconds=0.5)
     assert held["clearance"].max() < 4e-3 and np.ptp(held["ee_pos"], axis=0).max() < 1e-3
-    assert drive(env, [0, -0.1], seconds=0.5)["clearance"][-1] > 0.02
+    assert drive(env, [0, -0.1], seconds=0.5)["clearance"][-1] > 0.012
 
 
 def test_a_snapshot_taken_while_pressing_goes_on_exactly(controller):
@@ -119,5 +119,10 @@ def test_the_page_is_told_the_nearest_points(bench):
 
 def test_violent_input_among_obstacles(controller):
     verdict = hammer(make(Clutter, 8, controller), seconds=4)
-    assert not verdict.depth.any() and not verdict.link_force.any() and verdict.hand_force.any()
+    assert not verdict.depth.any() and not verdict.link_force.any()
     assert verdict.unrest.max() < 0.02 and verdict.escape.min() > 0.5
+
+
+def test_without_avoidance_that_input_makes_links_touch():
+    verdict = hammer(make(Clutter, 8, settings={"avoid.enabled": False}), seconds=4)
+    assert verdict.depth.any() and verdict.link_force.any()

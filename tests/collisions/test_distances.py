@@ -43,6 +43,7 @@ ODD_ARM = """
   {extra}
 </mujoco>
 """
+SIGHT = 0.1
 WEDGE = "1 1 1  1 -1 1  -1 1 1  -1 -1 1  0.5 1 -1  0.5 -1 -1  -0.5 0 -1"
 LINKS = ("base", "turret", "boom", "slide", "forearm", "cuff", "hand")
 JOINED = {("turret", "boom"), ("boom", "slide"), ("slide", "forearm"), ("slide", "cuff")}
@@ -88,8 +89,8 @@ def test_clearance_is_the_least_distance_by_the_files_own_shapes(env, distances)
     for data.qpos[:5] in dof_pos[:, env.arms[0].chain.pos_index]:
         mujoco.mj_kinematics(model, data)
         expected.append(min(mujoco.mj_geomDistance(model, data, *p, 1, None) for p in watched))
-    expected = np.minimum(expected, distances.sight(0))
-    found = distances.nearest(dof_pos, dof_vel)[0].clearance[:, 0]
+    expected = np.minimum(expected, SIGHT)
+    found = distances.nearest(dof_pos, dof_vel, SIGHT)[0].clearance[:, 0]
     apart = expected > 0
     assert 50 < apart.sum() < 250 and np.ptp(expected[apart]) > 0.04
     np.testing.assert_allclose(found[apart], expected[apart], atol=1e-4)
@@ -98,10 +99,10 @@ def test_clearance_is_the_least_distance_by_the_files_own_shapes(env, distances)
 
 def test_rows_give_the_rate_of_each_distance(env, distances):
     dof_pos, dof_vel = states(env, 200)
-    now = distances.nearest(dof_pos, dof_vel)[0]
+    now = distances.nearest(dof_pos, dof_vel, SIGHT)[0]
     rates = np.matvec(now.rows, dof_vel[:, distances.dofs])
     dof_pos[:, env.arms[0].chain.pos_index] += 1e-3 * dof_vel[:, env.arms[0].chain.vel_index]
-    later = distances.nearest(dof_pos, dof_vel)[0]
+    later = distances.nearest(dof_pos, dof_vel, SIGHT)[0]
     # The same point of the same pair, a moment later
     moved = np.linalg.norm(now.point[:, :, None] - later.point[:, None], axis=3)
     then = np.take_along_axis(later.distance, moved.argmin(axis=2), axis=1)
@@ -113,9 +114,9 @@ def test_rows_give_the_rate_of_each_distance(env, distances):
 
 def test_an_envs_answer_is_the_same_in_any_batch(env, distances):
     dof_pos, dof_vel = states(env, 300)  # enough for threads
-    together = distances.nearest(dof_pos, dof_vel)[0]
+    together = distances.nearest(dof_pos, dof_vel, SIGHT)[0]
     for index in (0, 7, 299):
-        alone = distances.nearest(dof_pos[[index]], dof_vel[[index]])[0]
+        alone = distances.nearest(dof_pos[[index]], dof_vel[[index]], SIGHT)[0]
         for name in alone.__slots__:
             np.testing.assert_array_equal(getattr(alone, name)[0], getattr(together, name)[index])
 

@@ -65,7 +65,7 @@ class Inspector:
             views = replace(views, contacts=Contacts(points=points, forces=forces))
         if "gaps" in topics:
             distances = env.scene.distances
-            sight = float(np.max(distances.sight(env.avoidance.settings.margin)))
+            sight = float(np.max(2 * env.avoidance.sight))
             gaps = distances.gaps(env.sim.dof_pos[0], sight)
             nearest = {(gap.first, gap.second): gap for gap in reversed(gaps)}
             views = replace(views, gaps=tuple(nearest.values()))

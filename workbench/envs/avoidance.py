@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -19,10 +19,17 @@ from motrix_workbench.envs.pressing import (
 )
 from motrix_workbench.settings import as_column
 from motrix_workbench.sim.nearest import POINTS, Nearest
+from motrix_workbench.sim.scene import Scene
 
+_SIGHT = 0.05  # of the arm's reach
+_START_SPEED = 1.5  # reaches a second, that a still arm may make in its first step
 _BRAKING = 3.0  # m/s² that any arm is counted on for
 _BACK_OFF = 0.25  # of the tool's speed, at which a link leaves the margin: so a still arm stays
 _STILL = 0.02  # m/s or rad/s
+_SKIMMING = 0.25  # m/s along a surface that the hand touches
+_SKIMMING_RATE = 30.0  # 1/s: how that grows with the distance
+_SKIMMING_RANGE = 0.05  # m, beyond which no twist is that fast
+_HAND = 0.15  # of the arm's reach: makes a turn comparable with a shift
 _TOUCHING = 2e-3  # m
 _FELT = 1.0  # N
 _LEFT_ON_OBJECTS = 5.0  # N: less may be what it takes to stop a load
@@ -34,43 +41,61 @@ class AvoidSettings:
     margin: float = tunable(0.01, "The least distance of a link from anything", 0.002, 0.2, "m")
 
 
+@dataclass
+class Survey:
+    """Of one state, which is measured when it is first asked about."""
+
+    scene: Scene
+    dof_pos: Array
+    dof_vel: Array
+    sight: float | Array
+
+    @cached_property
+    def of_arms(self) -> list[Nearest]:
+        return self.scene.distances.nearest(self.dof_pos, self.dof_vel, self.sight)
+
+    def clearance(self, arm: int) -> Array:
+        return self.of_arms[arm].clearance
+
+
 class Avoidance:
-    """Adds its constraints to the arms' solvers. Distances are measured when first asked for.
+    """Adds its constraints to the arms' solvers, and keeps them up with the state."""
 
-    Attributes:
-        true, believed: Give each arm's nearest points in the present state, as it is and as the
-            controller sees it.
-    """
-
-    true: Callable[[], list[Nearest]]
-    believed: Callable[[], list[Nearest]]
+    _true: Survey
+    _believed: Survey  # as the controller sees the joints
 
     def __init__(self, arms: Sequence[ArmHandle]):
         self._arms, self._scene = arms, arms[0].sim.scene
         self.settings: AvoidSettings = arms[0].settings.add("avoid", AvoidSettings())
+        reach = max(arm.spec.reach for arm in arms)
+        self._beyond_margin = float(reach * max(_SIGHT, _START_SPEED * arms[0].ctrl_dt))
         self.constraints = [
             Clearance(arm, partial(self._believed_by, index)) for index, arm in enumerate(arms)
         ]
         for arm, clearance in zip(arms, self.constraints, strict=True):
+            arm.constrain(Skim(arm, clearance))
             arm.constrain(clearance)
             arm.constrain(Press(arm, clearance.pressing))
 
+    @property
+    def sight(self) -> float | Array:
+        """m within which a still arm watches things."""
+        return self.settings.margin + self._beyond_margin
+
     def look(self, dof_pos: Array, dof_vel: Array) -> None:
         """Call it with each new state, once the arms have theirs."""
-        measure, margin = self._scene.distances.nearest, self.settings.margin
-        self.true = self.believed = cache(partial(measure, dof_pos, dof_vel, margin))
-        if any(arm.state is not arm.truth for arm in self._arms):
+        self._true = self._believed = Survey(self._scene, dof_pos, dof_vel, self.sight)
+        if self._arms[0].state is not self._arms[0].truth:
             dof_pos, dof_vel = dof_pos.copy(), dof_vel.copy()
             for arm in self._arms:
                 dof_pos[:, arm.chain.pos_index] = arm.state.joint_pos
                 dof_vel[:, arm.chain.vel_index] = arm.state.joint_vel
-            self.believed = cache(partial(measure, dof_pos, dof_vel, margin))
+            self._believed = Survey(self._scene, dof_pos, dof_vel, self.sight)
 
     def terms(self) -> dict[str, Callable[[], Array]]:
         """For the present state, whenever they are called."""
-        true = self.true
         return {
-            "clearance" + arm.suffix: partial(lambda index: true()[index].clearance, index)
+            "clearance" + arm.suffix: partial(self._true.clearance, index)
             for index, arm in enumerate(self._arms)
         }
 
@@ -93,7 +118,7 @@ class Avoidance:
                 arm.anchor(stopped.ravel() & clearance.pressing().any(axis=1))
 
     def _believed_by(self, index: int) -> Nearest:
-        return self.believed()[index]
+        return self._believed.of_arms[index]
 
 
 class Clearance(Constraint):
@@ -125,7 +150,7 @@ class Clearance(Constraint):
         self._room = np.array([0.0 if pair.may_touch else pair.room for pair in pairs] + [0.0])
 
     def rows(self, problem: Problem) -> Rows | None:
-        if not self._avoid.enabled or not self._arm.is_at(problem.joint_pos):
+        if not self.applies(problem):
             return None
         near, max_force = self._look(), as_column(self._contact.max_force)
         self.in_use, matrix = near, near.rows[..., self._own]
@@ -144,6 +169,16 @@ class Clearance(Constraint):
             speed = np.where(force > 0, pressing_speed(self._arm, matrix, force, max_force), speed)
         return Rows(matrix=matrix, low=-speed)
 
+    def applies(self, problem: Problem) -> bool:
+        return self._avoid.enabled and self._arm.is_at(problem.joint_pos)
+
+    def nearest_to_hand(self) -> tuple[Array, Array]:
+        """The distance, (envs, 1), and the normal, (envs, 3), of the nearest that it may touch."""
+        near = self._look()
+        distance = np.where(self._may_touch[near.pair], near.distance, np.inf)
+        at = np.arange(len(distance)), distance.argmin(axis=1)
+        return distance[at][:, None], near.normal[at]
+
     def pressing(self) -> Array:
         """(envs, POINTS): the force on the hand, at the points where it pushes into scenery."""
         force = self._arm["contact_force"]
@@ -153,3 +188,29 @@ class Clearance(Constraint):
         along = np.matvec(near.normal, force)
         touching = self._may_touch[near.pair] & (near.distance < _TOUCHING) & (along > _FELT)
         return touching * np.minimum(rotations.norm(force), 2 * along)  # with its friction
+
+
+class Skim(Constraint):
+    """A hand goes slowly along a surface that it is close to.
+
+    At speed, a joint's lag or the next corner would turn some of that motion into a blow.
+    """
+
+    name, limit, size = "skim", Limit.CLEARANCE, 1
+
+    def __init__(self, arm: ArmHandle, clearance: Clearance):
+        self._axes, self._clearance = slice(6 * arm.tool, 6 * arm.tool + 6), clearance
+        self._weights = np.repeat([1, _HAND * arm.spec.reach], 3)
+
+    def rows(self, problem: Problem) -> Rows | None:
+        if not self._clearance.applies(problem):
+            return None
+        distance, normal = self._clearance.nearest_to_hand()
+        if not len(envs := (distance[:, 0] < _SKIMMING_RANGE).nonzero()[0]):
+            return None
+        jacobian, normal = problem.jacobian[envs, self._axes] * self._weights[:, None], normal[envs]
+        along = np.matvec(jacobian, problem.wanted[envs])
+        along[:, :3] -= normal * rotations.dot(along[:, :3], normal)
+        matrix = np.vecmat(along / (rotations.norm(along) + 1e-6), jacobian)[:, None]
+        speed = _SKIMMING + _SKIMMING_RATE * np.maximum(distance[envs], 0)
+        return Rows(matrix=matrix, high=speed, envs=envs)

@@ -12,9 +12,8 @@ from motrix_workbench.sim.nearest import POINTS, Gap, Nearest
 from motrix_workbench.sim.pairs import Pair, Part, watched_pairs
 from motrix_workbench.sim.shapes import ROOT, SCENERY, Shapes
 
-_SIGHT = 0.1  # of the arm's reach: how far beyond the margin pairs are always found
 _AHEAD = 0.04  # s: a link looks further by this time at its greatest possible speed
-_FARTHEST = 0.14  # of the arm's reach: but by no more than this
+_FARTHEST = 0.16  # of the arm's reach: but by no more than this
 _SOON = 0.15  # s: points are ranked by their distance after this time
 _THREADED = 128  # worlds, from which threads gain more than they cost
 _VELOCITY_STAGE = int(mujoco.mjtStage.mjSTAGE_VEL)
@@ -63,25 +62,27 @@ class Distances:
             dofs = [model.joint(name).dofadr[0] for name in arm.joints + arm.passive_joints]
             sides = self._sides[:, dofs]
             own = np.flatnonzero(sides.any(axis=1))
-            own = np.append(own, [-1] * max(POINTS - len(own), 1))
+            own = np.append(own, [len(sides) - 1] * max(POINTS - len(own), 1))
             self._arms.append(
                 (own, own[kept_apart[own]], np.sign(sides.sum(axis=1, keepdims=True)))
             )
 
-    def sight(self, margin: float | Array) -> float | Array:
-        """Pairs this close are always found."""
-        return margin + _SIGHT * self._reach
+    def nearest(self, dof_pos: Array, dof_vel: Array, sight: float | Array) -> list[Nearest]:
+        """For each arm, given the engine's positions and velocities.
 
-    def nearest(self, dof_pos: Array, dof_vel: Array, margin: float | Array = 0.0) -> list[Nearest]:
-        """For each arm, given the engine's positions and velocities, and a margin for each env."""
+        Args:
+            sight: m, one number or one for each env. Pairs this close are always found, and
+                links that move look further.
+        """
         if len(dof_pos) != len(self._worlds.qpos):
             self._worlds = _Worlds(self._model, len(dof_pos))
-        worlds, sight = self._worlds, np.reshape(self.sight(margin), (-1, 1))
-        worlds.qpos[:], worlds.qvel[:] = dof_pos[:, self._positions], dof_vel[:, self.dofs]
+        worlds, sight = self._worlds, np.asarray(sight).reshape(-1, 1)
+        worlds.qpos[:] = dof_pos.take(self._positions, axis=1)
+        worlds.qvel[:] = dof_vel.take(self.dofs, axis=1)
         # Two shapes are found within the sum of their sights.
         further = _AHEAD * np.vecmat(np.abs(worlds.qvel), self._levers)
         worlds.body_sight[:] = sight / 2 + np.minimum(further, _FARTHEST * self._reach)
-        worlds.geom_sight[:] = worlds.body_sight[:, self._model.geom_bodyid]
+        worlds.geom_sight[:] = worlds.body_sight.take(self._model.geom_bodyid, axis=1)
         worlds.batch.forward(stage=_VELOCITY_STAGE)
         found = worlds.points
         distance = np.where(found[..., _FOUND] > 0, found[..., _DISTANCE], np.inf)
@@ -113,20 +114,21 @@ class Distances:
         self, own: Array, kept_apart: Array, side: Array, distance: Array, soon: Array, sight: Array
     ) -> Nearest:
         worlds = self._worlds
-        chosen = own[np.argpartition(soon[:, own], POINTS - 1, axis=1)[:, :POINTS]]
-        found = worlds.points[worlds.envs, chosen]
+        chosen = own.take(soon.take(own, axis=1).argsort(axis=1)[:, :POINTS])
+        places = chosen + worlds.first_points  # `take` is far quicker than indexing
+        found = worlds.points.reshape(-1, _WIDTH).take(places, axis=0)
         point, normal = found[..., _POINT], found[..., _NORMAL]
         lever = point - worlds.centre
         moment = (lever[..., None] * normal[..., None, :]).reshape(*chosen.shape, 9) @ _CROSS
         rows = np.concatenate([moment, normal], axis=2) @ worlds.motions
-        least = distance[:, kept_apart].min(axis=1, keepdims=True)
+        rows *= self._sides.take(chosen, axis=0)
+        least = distance.take(kept_apart, axis=1).min(axis=1, keepdims=True)
         return Nearest(
-            distance=distance[worlds.envs, chosen],
-            speed=found[..., _SPEED],
+            distance=distance.take(places),
             point=point,
-            normal=normal * side[chosen],
-            rows=rows * self._sides[chosen],
-            pair=self._pair_of[chosen],
+            normal=normal * side.take(chosen, axis=0),
+            rows=rows,
+            pair=self._pair_of.take(chosen),
             clearance=np.minimum(least, sight, dtype=np.float32),
         )
 
@@ -136,10 +138,10 @@ class _Worlds:
 
     def __init__(self, model: mujoco.MjModel, count: int):
         self.batch = batch = Batch(model, count, nthread=0 if count >= _THREADED else 1)
-        self.envs = np.arange(count)[:, None]
         self.qpos, self.qvel = batch.bind("qpos"), batch.bind("qvel")
         self.geom_sight, self.body_sight = batch.expand("geom_gap"), batch.expand("body_margin")
         self.points = batch.bind("sensordata").reshape(count, -1, _WIDTH)
+        self.first_points = np.arange(count)[:, None] * self.points.shape[1]
         # Each dof's twist, angular first, about the centre.
         self.motions = batch.bind("cdof").swapaxes(1, 2)
         self.centre = batch.bind("subtree_com")[:, model.body(ROOT).id, None]

@@ -11,8 +11,11 @@ from motrix_workbench.robots.robot import Robot
 from motrix_workbench.robots.tree import Tree
 from motrix_workbench.sim.shapes import SCENERY, Shapes
 
+Bodies = frozenset[str]
+
 _SAMPLES = 256
 _NEAR = 0.04  # m: what is this close in nearly every pose was built that way
+_WIDEST = 0.4  # m, twice the widest margin
 _MOSTLY = 0.75
 
 
@@ -21,7 +24,7 @@ class Part:
     """What counts as one thing: a link, a whole hand, or all fixed scenery."""
 
     root: str  # a body, whose joints and its ancestors' move the part
-    bodies: frozenset[str]
+    bodies: Bodies
     is_hand: bool = False
 
     @property
@@ -42,13 +45,14 @@ def watched_pairs(robot: Robot, shapes: Shapes, home: dict[str, Array]) -> list[
     tree = shapes.tree
     parts = _parts(robot, shapes)
     ignored = {frozenset(pair) for pair in robot.world.collision_ignores.link_pairs}
-    gaps = _gaps_of_neighbours(shapes, home)
+    at_home, gaps = _sampled_gaps(shapes, home)
     pairs = []
     for first, second in combinations(parts, 2):
         watched, room = False, np.inf
         for a, b in ((a, b) for a in sorted(first.bodies) for b in sorted(second.bodies)):
             links = shapes.link_of[a], shapes.link_of[b]
-            gap = gaps.get(frozenset((a, b)))
+            bodies = frozenset((a, b))
+            gap = gaps.get(bodies)
             if (
                 frozenset(links) in ignored
                 or not _an_arm_brings_together(robot, tree, *links)
@@ -60,6 +64,8 @@ def watched_pairs(robot: Robot, shapes: Shapes, home: dict[str, Array]) -> list[
             watched = True
             if gap is not None and np.median(gap) < _NEAR:
                 room = min(room, float(np.median(gap)) / 2)
+            elif _same_tree(tree, *links):
+                room = min(room, max(at_home.get(bodies, np.inf), _NEAR) / 2)
         if watched:
             may_touch = first.is_hand and (second.is_hand or second.root == SCENERY)
             pairs.append(Pair(first, second, may_touch, max(room, 0.0)))
@@ -111,10 +117,11 @@ def _built_close(gap: Array, same_robot: bool) -> bool:
     return bool((gap < _NEAR).all() and not touching.any())
 
 
-def _gaps_of_neighbours(shapes: Shapes, home: dict[str, Array]) -> dict[frozenset[str], Array]:
-    """For bodies that are near at home: their distance there and in each sample, up to `_NEAR`."""
+def _sampled_gaps(
+    shapes: Shapes, home: dict[str, Array]
+) -> tuple[dict[Bodies, float], dict[Bodies, Array]]:
+    """Distances at home. For the near ones, also that and each sample's distance, up to `_NEAR`."""
     model = shapes.spec.compile()
-    model.geom_gap[:] = model.body_margin[:] = _NEAR / 2
     data, random = mujoco.MjData(model), np.random.default_rng(0)
     poses = np.tile(model.qpos0, (1 + _SAMPLES, 1))
     for joint in map(model.joint, range(model.njnt)):
@@ -127,18 +134,24 @@ def _gaps_of_neighbours(shapes: Shapes, home: dict[str, Array]) -> dict[frozense
             shares = random.uniform(-0.1, 1.1, _SAMPLES).clip(0, 1)
             poses[:, joint.qposadr[0]] = [rest, *(lower + shares * (upper - lower))]
 
-    keys, distances = [], []
-    for data.qpos in poses:
+    def contacts(pose: Array, within: float) -> tuple[Array, Array]:
+        """A number for each contact's two bodies, and its distance."""
+        data.qpos, model.geom_gap[:], model.body_margin[:] = pose, within / 2, within / 2
         mujoco.mj_kinematics(model, data)
         mujoco.mj_collision(model, data)
         bodies = np.sort(model.geom_bodyid[data.contact.geom], axis=1)
-        keys.append(bodies @ [model.nbody, 1])
-        distances.append(data.contact.dist.copy())
-    samples = np.repeat(np.arange(len(poses)), [len(found) for found in keys])
-    every_key, every_distance = np.concatenate(keys), np.concatenate(distances)
-    gaps: dict[frozenset[str], Array] = {}
-    for key in np.unique(keys[0]):
-        gap, mine = np.full(len(poses), _NEAR), every_key == key
-        np.minimum.at(gap, samples[mine], every_distance[mine])
-        gaps[frozenset(model.body(body).name for body in divmod(key, model.nbody))] = gap
-    return gaps
+        return bodies @ [model.nbody, 1], data.contact.dist.copy()
+
+    found = [contacts(pose, _NEAR) for pose in poses]
+    samples = np.repeat(np.arange(len(poses)), [len(keys) for keys, _ in found])
+    keys, distances = map(np.concatenate, zip(*found, strict=True))
+    home_keys, home_distances = contacts(poses[0], _WIDEST)
+    at_home: dict[Bodies, float] = {}
+    gaps: dict[Bodies, Array] = {}
+    for key in np.unique(home_keys):
+        bodies = frozenset(model.body(body).name for body in divmod(key, model.nbody))
+        at_home[bodies] = home_distances[home_keys == key].min()
+        if at_home[bodies] < _NEAR:
+            gaps[bodies], mine = np.full(len(poses), _NEAR), keys == key
+            np.minimum.at(gaps[bodies], samples[mine], distances[mine])
+    return at_home, gaps

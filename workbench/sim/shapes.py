@@ -22,6 +22,7 @@ _JOINTS = {
     "JointType.Ball": mujoco.mjtJoint.mjJNT_BALL,
 }
 _HULL_VERTICES = 300  # within 0.4 mm of a CAD part's thousands, and seven times as quick to make
+_UNUSED = ("MULTICCD", "ISLAND", "SPRING", "DAMPER", "GRAVITY", "LIMIT", "FRICTIONLOSS")
 _WXYZ = [3, 0, 1, 2]
 
 
@@ -37,7 +38,8 @@ class Shapes:
         spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
         spec.compiler.boundmass = spec.compiler.boundinertia = 1.0
         spec.option.ccd_tolerance = 1e-5
-        spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
+        for unused in _UNUSED:
+            spec.option.disableflags |= getattr(mujoco.mjtDisableBit, f"mjDSBL_{unused}")
         root = spec.worldbody.add_body(name=ROOT)
         scenery = spec.worldbody.add_body(name=SCENERY)
 

@@ -95,8 +95,10 @@ class Servos:
             damping = np.broadcast_to(command.damping, arm.state.inertia.shape)
             return ServoDrive(arm, ctrl, command.velocity, damping)
         velocity, push = self._attainable(command)
-        position = self._on_arrival(velocity)
-        ctrl = self._actuation.ctrl(command.feedforward + push / 2, position, velocity)
+        # A push makes the servos overshoot a little, for which there is no room at a speed limit.
+        room = 1 - np.square(velocity / arm.limits.speed).max(axis=1, keepdims=True)
+        torque = command.feedforward + push * np.maximum(room / 2, 0)
+        ctrl = self._actuation.ctrl(torque, self._on_arrival(velocity), velocity)
         return ServoDrive(arm, ctrl, velocity)
 
     def held(self, velocity: Array, bandwidth: float, load: Array | float = 0.0) -> Array:

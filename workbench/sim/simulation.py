@@ -107,7 +107,7 @@ class Simulation(Worlds):
             self._keep_force_limits(worlds)
         try:
             worlds.data.actuator_ctrls = worlds.ctrl
-            self._model.step(worlds.data)
+            self._model.step_n(worlds.data, 1)  # for one world, `step` takes twice as long
         except BaseException:  # entering the context only now keeps it off the hot path
             self._loan.detach()  # after some panics the engine's data never works again
             with failures_as(SimulationError, "the simulation diverged"):

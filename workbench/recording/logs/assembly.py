@@ -62,16 +62,27 @@ def assemble(name: str, contents: Contents, joints: Mapping[str, Joint], hints: 
             f"Gaps: {len(unexplained)}, the first at {time[unexplained[0] - 1] - time[0]:.2f} s. "
             "After each, the simulation starts again from the measured state."
         )
+    starts = sorted({0, *gaps.tolist(), *episodes.tolist()} - {len(time)})
     return Log(
         name=name,
         joints=order,
         time=time - time[0],
         position=position,
-        command_time=command_time - time[0],
+        command_time=_early_after_gaps(command_time, time, starts[1:]) - time[0],
         command=command,
-        starts=tuple(sorted({0, *gaps.tolist(), *episodes.tolist()} - {len(time)})),
+        starts=tuple(starts),
         notes=(*notes, *_what_is_missing(joints, measured, commands)),
     )
+
+
+def _early_after_gaps(command_time: Array, time: Array, starts: list[int]) -> Array:
+    """Where commands broke off too, a delayed servo must not get those from before the gap."""
+    moved = command_time.copy()
+    for start in starts:
+        next_one = command_time.searchsorted(time[start - 1], "right")
+        if next_one < len(command_time) and abs(command_time[next_one] - time[start]) < 1e-6:
+            moved[next_one] = time[start - 1] + 1e-6
+    return moved
 
 
 def _in_order(time: Array, values: Array) -> Series:

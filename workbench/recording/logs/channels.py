@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.recording.logs.names import Meaning
 
+BETWEEN_EPISODES = 0.5  # s, when they are laid end to end
+
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:

@@ -54,6 +54,7 @@ class Names:
 
     def __init__(self, joints: Mapping[str, Joint], hints: LogHints):
         self.joints, self._hints = joints, hints
+        self._guesses: dict[str, str] = {}
         self._keys = {name: _key(name) for name in joints}
         for target in (*hints.joint.values(), *hints.command.values()):
             if target and target.removeprefix("-") not in joints:
@@ -75,6 +76,8 @@ class Names:
             for place, joint in self._recognise(labels, keys).items():
                 if joint not in taken:
                     found[place] = Meaning(joint, command)
+                    if not (command or _same(keys[place], self._keys[joint])):
+                        self._guesses.setdefault(joint, labels[place])
         seen: dict[tuple[str, bool], int] = {}
         for place, meaning in found.items():
             if (other := seen.setdefault((meaning.joint, meaning.is_command), place)) != place:
@@ -84,6 +87,11 @@ class Names:
                     f"with --command NAME={meaning.joint}"
                 )
         return dict(sorted(found.items()))
+
+    def notes(self) -> list[str]:
+        """The matches that were not plain."""
+        pairs = ", ".join(f"{label} as {joint}" for joint, label in self._guesses.items())
+        return [f"Names are read so: {pairs}."] if pairs else []
 
     def nothing_in(self, labels: Sequence[str]) -> InputError:
         return InputError(

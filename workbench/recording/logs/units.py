@@ -104,9 +104,14 @@ def _from_lerobot(channel: Channel) -> bool:
 
 def _convert(channel: Channel, joint: Joint, angles: str, notes: list[str]) -> Array:
     values, stated = channel.values, channel.unit
-    if joint.grip and not stated and _from_lerobot(channel) and angles != "rad":
-        closed, opened = joint.grip  # LeRobot's grippers go from 0 to 100 in either case
-        return closed + values / 100 * (opened - closed)
+    if joint.grip and not stated and _from_lerobot(channel):
+        # Beside degrees or percent a gripper goes from 0 to 100; in our own exports, to 1.
+        peak, (closed, opened) = np.nanmax(values), joint.grip
+        if angles != "rad" or peak > _TURN:
+            return closed + values / 100 * (opened - closed)
+        if peak < 1.05:
+            _note(notes, f"{channel.label} is read as an opening from 0 to 1.")
+            return closed + values * (opened - closed)
     if not joint.hinge:
         if stated is None and not _fits(values, joint) and _fits(values / 1000, joint):
             notes.append(f"{channel.label} is read as mm, since it is too large for metres.")
@@ -120,8 +125,11 @@ def _convert(channel: Channel, joint: Joint, angles: str, notes: list[str]) -> A
     if unit == "percent":
         if not np.isfinite([joint.lower, joint.upper]).all():
             raise InputError(f"{joint.name} has no range in the file, so percent means nothing")
-        note = "Percent is of the file's joint ranges, which may differ from the calibrated ones."
-        if note not in notes:
-            notes.append(note)
+        _note(notes, "Percent is of the file's joint ranges, which the calibrated ones may not be.")
         return joint.lower + (values + 100) / 200 * (joint.upper - joint.lower)
     return np.radians(values) if unit == "deg" else values
+
+
+def _note(notes: list[str], text: str) -> None:
+    if text not in notes:
+        notes.append(text)

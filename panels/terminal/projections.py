@@ -167,6 +167,11 @@ class Offsets(Pane):
             )
         if frame.goal_pos is not None:
             lines.append(self._way("goal", look.GREEN, (frame.goal_pos - tool[:3]) @ axes))
+            if frame.goal_quat_xyzw is not None:
+                left = rotations.multiply(frame.goal_quat_xyzw, rotations.conjugate(tool[3:]))
+                for axis, angle in zip("xyz", rotations.to_rotvec(left) @ axes, strict=True):
+                    lines[-1] += self._step("turn about", axis, math.degrees(angle))
+                lines[-1].append(Span("°", look.MUTED))
         return lines
 
     def _way(self, name: str, colour: str, offset: Array) -> Line:

@@ -143,6 +143,9 @@ def test_sigkill_leaves_the_terminal_as_it_was(run_in_terminal, victim):
     loop = next(child for child in terminal.children if "spawn_main" in " ".join(child.cmdline()))
     panels = terminal.process.pid
     os.kill({"panels": panels, "loop": loop.pid, "job": -panels}[victim], signal.SIGKILL)
+    if victim == "loop":  # the panel outlives it, to offer a restart
+        terminal.sees("Restart")
+        os.write(terminal.master, b"\x03")
     terminal.ends_restored()
     assert all_gone(terminal.children)
 

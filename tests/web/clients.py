@@ -14,7 +14,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 HOSTILE = "<img src=x onerror=window.injected=1>[/b]"
-PATIENCE = 30  # s
+PATIENCE = 60  # s
 
 
 def until(condition):

@@ -15,6 +15,7 @@ from motrix_workbench.controllers.tunable import per_env, tunable
 Law = Callable[[ArmState, Target], JointCommand]
 
 _STILL = 1e-4  # m/s or rad/s
+_FIRMER = 3.0  # than in motion, spare joints are held while the target is still
 _SINGULAR = 0.01  # damping λ
 _YIELD = 0.3  # of its lead, in each step
 
@@ -68,7 +69,10 @@ def track(
         twist = (velocity - outward * excess).reshape(twist.shape).astype(twist.dtype)
 
     pos, quat, posture, lag = target.pos, target.quat_xyzw, target.posture, target.posture_lag
-    followed = posture if lag is None else np.where(moving, posture, posture + lag)
+    followed = posture
+    if lag is not None:
+        held = state.joint_pos + _FIRMER * (posture + lag - state.joint_pos)
+        followed = np.where(moving, posture, held)
     command = law(state, Target(pos=pos, quat_xyzw=quat, twist=twist, posture=followed))
     if lag is not None:
         lag = np.where(moving, state.joint_pos - posture, lag)

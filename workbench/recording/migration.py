@@ -60,6 +60,8 @@ class Fitter:
         for arm in self._env.arms:
             term = f"privileged.joint_torque{arm.suffix}"
             torques = [moment.value(f"{term}.{name}") for name in arm.spec.joints]
-            snapshot["joint_torque" + arm.suffix] = np.array([torques], np.float32)
+            snapshot["joint_torque" + arm.suffix] = np.nan_to_num([torques]).astype("f4")
+            if arm.spec.shared or arm.spec.linkage:  # it had other joints then
+                snapshot["posture" + arm.suffix] = self._fresh["posture" + arm.suffix]
             snapshot["joint_command" + arm.suffix] = snapshot["dof_pos"][:, arm.chain.pos_index]
         return snapshot

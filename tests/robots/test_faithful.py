@@ -176,7 +176,7 @@ def test_the_engines_own_extensions_reach_it(write):
     assert tree.links["l1"].geoms[0].physics_material.contact_model.variant == "impedance"
     assert [geom.shape for geom in tree.links["tube"].geoms] == [msd.ShapeType.Mesh] * 4
     assert robot.world.actuators[0].actuator_type.value.biasprm[2] == pytest.approx(-8.3)
-    assert said(robot, "not MJCF", "<gsplat>", "<ssgi>")
+    assert said(robot, "not valid MJCF", "<gsplat>", "<ssgi>")
 
 
 def test_a_later_start_needs_no_compiler_and_steps_alike(write, cache_folder):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.engine import msd
 from motrix_workbench.robots import frames
@@ -13,6 +12,7 @@ from motrix_workbench.robots.tree import Tree
 NO_MASS = 1e-10  # kg; less than this only keeps MuJoCo's compiler from refusing a link
 SMALL_MASS = 0.01  # kg
 SMALL_RADIUS = 0.01  # m, of gyration
+_PLACE = ("pos", "quat", "euler", "axisangle", "xyaxes", "zaxis")
 _FULL = np.array([[0, 3, 4], [3, 1, 5], [4, 5, 2]])  # from MJCF's fullinertia to the matrix
 
 
@@ -41,12 +41,14 @@ def repair_inertials(root: Element, repairs: Repairs) -> None:
             repairs.change(
                 "Corrected inertias that no real body has, in kg m²", link, stated, moments
             )
-        if axes is None or set(inertial.attrib) <= {"pos", "mass", "quat", "fullinertia"}:
-            inertial.attrib.pop("fullinertia", "")
-            inertial.set("diaginertia", as_text(moments))
-            if axes is not None:
-                turn = frames.from_mjcf(np.zeros(3), numbers(inertial, "quat", 1, 0, 0, 0))[3:]
-                inertial.set("quat", as_text(np.roll(rotations.multiply(turn, axes), 1)))
+        inertial.attrib.pop("fullinertia", "")
+        inertial.set("diaginertia", as_text(moments))
+        if axes is not None:
+            # The matrix was in the axes that the element names, so a frame takes those over.
+            place = {k: inertial.attrib.pop(k) for k in _PLACE if k in inertial.attrib}
+            inertial.addprevious(frame := inertial.makeelement("frame", place))
+            frame.append(inertial)
+            inertial.attrib.update({"pos": "0 0 0", "quat": as_text(np.roll(axes, 1))})
 
 
 def _principal(inertial: Element) -> tuple[Array, Array | None]:

@@ -13,16 +13,15 @@ from lxml import etree
 from motrix_workbench.engine import log
 from motrix_workbench.errors import ModelError
 from motrix_workbench.robots.bundle import Bundle
-from motrix_workbench.robots.document import Element, check_size, remove
+from motrix_workbench.robots.document import Element, check_size
 from motrix_workbench.robots.extensions import carry_extensions
 from motrix_workbench.robots.inertia import NO_MASS
+from motrix_workbench.robots.leniency import mend_markup, mend_spec, shorten_keys
 from motrix_workbench.robots.mesh_assets import MeshAssets
 from motrix_workbench.robots.repairs import Repairs
 from motrix_workbench.robots.tree import take_name
 
 _MOST_RETRIES = 200
-_LOOKS = {"texture", "layer", "light", "camera"}
-_IGNORED = "Ignored what is not MJCF"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +60,7 @@ def read_spec(bundle: Bundle, repairs: Repairs) -> mujoco.MjSpec:
         body.compiler.boundinertia = max(body.compiler.boundinertia, NO_MASS / 1e3)
         for joint in body.joints:
             joint.name = joint.name or take_name(f"{body.name}_joint", joints)
+    mend_spec(spec, repairs)
     return spec
 
 
@@ -83,7 +83,7 @@ def compile_spec(spec: mujoco.MjSpec, bundle: Bundle, repairs: Repairs) -> Compi
             model = spec.compile()
             break
         except ValueError as error:
-            if not (meshes.mend(str(error)) or _shorten_key(spec, str(error), repairs)):
+            if not (meshes.mend(str(error)) or shorten_keys(spec, str(error), repairs)):
                 raise ModelError(meshes.explain(str(error)) or _sentence(str(error))) from None
     found = {texture.id: Path(file) for texture, file in files if file not in bundle.sought}
     return Compiled(model=model, meshes=meshes, textures=found)
@@ -104,7 +104,7 @@ def _parse(bundle: Bundle, files: mujoco.MjVfs, repairs: Repairs) -> mujoco.MjSp
         except ValueError as error:
             line = re.search(r"line (\d+)", str(error))
             element = list(root.iter())[int(line[1]) - 1] if line else root
-            if not _leave_out(root, element, str(error), repairs):
+            if not mend_markup(root, element, str(error), repairs):
                 where = f"line {element.sourceline}: " if element.sourceline else ""
                 raise ModelError(f"{where}<{element.tag!s}>: {_sentence(str(error))}") from None
     raise ModelError(f"it has more than {_MOST_RETRIES} kinds of things that are not MJCF")
@@ -116,44 +116,6 @@ def _one_element_a_line(root: Element) -> str:
         element.text = "\n" if len(element) else None
         element.tail = None if element.getnext() is None else "\n"
     return etree.tostring(root, encoding="unicode")
-
-
-def _leave_out(root: Element, element: Element, error: str, repairs: Repairs) -> bool:
-    """Remove what a message is about, and its like, if that is unknown or only for looks."""
-    parent = element.getparent()
-    alike = [root] if parent is None else root.findall(f".//{parent.tag!s}/{element.tag!s}")
-    alike = alike or root.findall(str(element.tag))
-    if unknown := re.search(r"unrecognized attribute: '(.*)'", error):
-        for each in alike:
-            for name in each.attrib:
-                if etree.QName(name).localname == unknown[1].rpartition(":")[2]:
-                    del each.attrib[name]
-        etree.cleanup_namespaces(root)
-        repairs.add(_IGNORED, f"{unknown[1]} of <{element.tag!s}>")
-    elif "unrecognized element" in error:
-        for each in alike:
-            remove(each)
-        repairs.add(_IGNORED, f"<{element.tag!s}>")
-    elif element.tag in _LOOKS or (parent is not None and parent.tag == "visual"):
-        remove(element)
-        repairs.add(_IGNORED, f"the <{element.tag!s}> of line {element.sourceline}")
-    else:
-        return False
-    return True
-
-
-def _shorten_key(spec: mujoco.MjSpec, error: str, repairs: Repairs) -> bool:
-    if not (found := re.search(r"keyframe .*invalid (\w+) size, expected (\d+)", error)):
-        return False
-    part, size = found[1], int(found[2])
-    too_long = [key for key in spec.keys if len(getattr(key, part)) > size]
-    for key in too_long:
-        before = list(getattr(key, part))
-        setattr(key, part, before[:size])
-        repairs.change(
-            "Cut keyframes that are too long", f"{part} of {key.name}", len(before), size
-        )
-    return bool(too_long)
 
 
 def _sentence(error: str) -> str:

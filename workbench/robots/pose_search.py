@@ -158,7 +158,9 @@ class PoseSearch:
     def _evaluate(self, q: Array) -> tuple[Array, Array, Array]:
         """The tool's poses, its Jacobians without units, and the positions of the links."""
         model, joints = self.skeleton, len(self.limb.joints)
-        dof_pos = np.tile([self.positions[str(name)] for name in model.joint_names], (len(q), 1))
+        dof_pos = np.tile(
+            [self.positions.get(str(name), 0) for name in model.joint_names], (len(q), 1)
+        )
         dof_pos[:, -joints:] = q
         data = self._worlds(len(q))
         data.set_dof_pos(dof_pos, model)
@@ -195,5 +197,10 @@ def _skeleton(tree: Tree, tip: str) -> mx.SceneModel:
         weigh_lightly(link)
         outer = [link]
     body.link, world = outer[0], msd.World()
-    world.hierarchy.bodies = [body]
+    # The engine cannot take a batch of one position each, so a spare joint comes first.
+    spare = msd.Body()
+    spare.link.joints = [msd.Joint()]
+    spare.link.joints[0].axis = np.array([0, 0, 1], np.float32)
+    weigh_lightly(spare.link)
+    world.hierarchy.bodies = [spare, body]
     return msd.build(world)

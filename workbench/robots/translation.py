@@ -222,7 +222,8 @@ def _add_equalities(model: mujoco.MjModel, world: msd.World, holders: list[Any])
 
 
 def _add_contact_rules(model: mujoco.MjModel, world: msd.World) -> None:
-    for index in range(model.npair):
+    geoms = np.sort([model.pair_geom1, model.pair_geom2], axis=0)
+    for index in np.unique(geoms, axis=1, return_index=True)[1]:  # the engine refuses a repeat
         source, pair = model.pair(index), msd.ContactPair()
         pair.geoms = [model.geom(geom[0]).name for geom in (source.geom1, source.geom2)]
         pair.condim, pair.friction = min(int(source.dim[0]), MOST_CONDIM), source.friction.tolist()

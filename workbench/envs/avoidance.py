@@ -24,8 +24,8 @@ from motrix_workbench.sim.scene import Scene
 _SIGHT = 0.05  # of the arm's reach
 _START_SPEED = 1.5  # reaches a second, that a still arm may make in its first step
 _BRAKING = 3.0  # m/s² that any arm is counted on for
-_BACK_OFF = 0.25  # of the tool's speed, at which a link leaves the margin: so a still arm stays
-_STILL = 0.02  # m/s or rad/s
+_BACK_OFF = 0.25  # of the input's speed, at which a link leaves the margin: so a still arm stays
+_MAKE_UP = 0.8  # under 1, so that it dies away
 _SKIMMING = 0.25  # m/s along a surface that the hand touches
 _SKIMMING_RATE = 30.0  # 1/s: how that grows with the distance
 _SKIMMING_RANGE = 0.05  # m, beyond which no twist is that fast
@@ -158,10 +158,13 @@ class Clearance(Constraint):
             matrix += near.rows[..., passive] @ arm.passive_joints().coupling
         gap = near.distance - np.minimum(as_column(self._avoid.margin), self._room[near.pair])
         speed = np.minimum(problem.approach * gap, np.sqrt(2 * _BRAKING * np.abs(gap)))
+        # Fingers, another arm or a stuck hand may close a gap faster than the joints were told to.
+        unasked = np.matvec(matrix, self._arm.group["commanded_joint_vel"]) - near.speed
+        least = -_BACK_OFF * rotations.norm(self._arm["target_twist"])
         speed = np.where(
             self._may_touch[near.pair],
             np.maximum(speed, 0) + arrival_speed(max_force),
-            np.maximum(speed, _BACK_OFF * np.minimum(_STILL - rotations.norm(problem.twist), 0)),
+            np.maximum(speed, least) - _MAKE_UP * np.maximum(unasked, 0),
         )
         if self._others:  # two arms that are solved apart each take half
             speed = np.where(near.rows[..., self._others].any(axis=2), speed / 2, speed)

@@ -15,6 +15,7 @@ _AIM = 0.9  # of the greatest force
 _GROWTH = 1.3  # of a press in one step, at most
 _YIELD = 2e-4  # m/s at which the hand gives way, for each N too many
 _ARRIVAL = 4e-4  # m/s for each N allowed: this speed takes about that force to stop on stiff servos
+_SOFTEST = 2e-3  # m/s for each N: a softer arm presses less, or it would leave its commanded path
 _FASTEST_ARRIVAL = 0.03  # m/s
 
 
@@ -41,6 +42,7 @@ def pressing_speed(arm: ArmHandle, rows: Array, force: Array, max_force: Array) 
     shortfall = np.maximum(-np.matvec(rows, arm.group["commanded_joint_vel"]) - made, 0)
     aim = _AIM * max_force
     scaled = shortfall * np.minimum(aim / np.maximum(force, 1e-6), _GROWTH)
+    scaled = np.minimum(scaled, _SOFTEST * max_force)
     from_rest = arrival_speed(max_force) * np.maximum(1 - force / aim, 0)
     return made + np.maximum(scaled, from_rest) - _YIELD * np.maximum(force - max_force, 0)
 

@@ -125,6 +125,7 @@ class Distances:
         least = distance.take(kept_apart, axis=1).min(axis=1, keepdims=True)
         return Nearest(
             distance=distance.take(places),
+            speed=found[..., _SPEED],
             point=point,
             normal=normal * side.take(chosen, axis=0),
             rows=rows,

@@ -12,6 +12,7 @@ class Nearest:
     """Where an arm is about to meet something. Arrays are (batch, POINTS, ...), soonest first."""
 
     distance: Array  # m; negative in an overlap, and inf for an unused place
+    speed: Array  # m/s at which it grows now
     point: Array  # (3,) half way between the two surfaces
     normal: Array  # (3,) the way in which this arm's part gets clear
     rows: Array  # (dofs,): the distance grows at rows @ dof_vel[Distances.dofs]

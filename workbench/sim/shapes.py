@@ -43,18 +43,22 @@ class Shapes:
         root = spec.worldbody.add_body(name=ROOT)
         scenery = spec.worldbody.add_body(name=SCENERY)
 
+        robots = {tree.lineage(arm.first_link)[0] for arm in robot.arms}
         bodies: dict[str | None, mujoco.MjsBody] = {None: root}
         poses: dict[str | None, Array] = {None: frames.IDENTITY}
         for name, link in tree.links.items():
-            if tree.bodies[tree.lineage(name)[0]].free is None:
+            if (root_link := tree.lineage(name)[0]) in robots or tree.bodies[
+                root_link
+            ].free is None:
                 bodies[name] = _add_link(bodies[tree.parent[name]], link)
                 local = frames.pose(link.local_translation, link.local_rotation)
                 poses[name] = frames.compose(poses[tree.parent[name]], local)
-        robots = {tree.lineage(arm.first_link)[0] for arm in robot.arms}
         bases = {tree.parent[arm.first_link] for arm in robot.arms}  # no scenery: a hand keeps off
         for visual in robot.visuals:
             if not visual.collides or visual.link not in bodies:
                 continue
+            if visual.link and tree.bodies[tree.lineage(visual.link)[0]].free is not None:
+                continue  # a robot on a floating base has its joints here, and nothing to watch
             body = bodies[visual.link]
             if visual.link is None or (tree.is_static(visual.link) and visual.link not in bases):
                 pose = poses[visual.link]

@@ -38,8 +38,8 @@ def clutter(robots: list[Path], controllers: tuple[str, ...]) -> None:
         contact = [_failures(1000 * verdict.depth, 0), _failures(verdict.link_force, 0)]
         contact.append(f"{verdict.hand_force.max():.0f}")
         stuck = f"{(verdict.escape < JOGGED).sum()} ({verdict.escape.min():.0%})"
-        if controller == "joint":  # which avoids nothing, and has no jog
-            contact, stuck = ["-"] * 3, "-"
+        if controller == "joint":  # which has no jog
+            stuck = "-"
         row(
             *(_name(robot), controller, *contact, _failures(1000 * verdict.past_limit, 0)),
             *(_failures(verdict.speed, 1.2), _failures(verdict.unrest, AT_REST), stuck),

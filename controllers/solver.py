@@ -23,12 +23,12 @@ from motrix_workbench.controllers.constraints import (
     JointSpeed,
     Singularity,
 )
-from motrix_workbench.controllers.constraints.stack import Stack, breaking
+from motrix_workbench.controllers.constraints.stack import Given, Stack, breaking
 from motrix_workbench.controllers.objectives import Bend, Objective, Posture, Tools
 from motrix_workbench.controllers.problem import Gains, Problem, SolverSettings, approach_rate
 from motrix_workbench.controllers.state import ArmLimits
 from motrix_workbench.controllers.tunable import Derived
-from motrix_workbench.controllers.yielding import constrain
+from motrix_workbench.controllers.yielding import constrain, deflect
 
 _MIN_DAMPING = 2e-3  # keeps a rank-deficient system solvable in float32
 _MIN_DAMPING_SQUARED = np.array(_MIN_DAMPING**2, np.float32)
@@ -63,6 +63,8 @@ class Solver:
         if limits.serial:
             self.objectives.append(Bend())
             self.constraints.append(Singularity(limits))
+        # With hardly a margin to brake in, a weak motor has to begin sooner.
+        self._to_the_ends = JointPosition(limits.lower, limits.upper, unused=5e-4, pace=0.5)
         self._dt, self._approach = dt, approach_rate(dt)
         self._gains: Derived[SolverSettings, Gains] = Derived(
             lambda settings: Gains(settings, limits)
@@ -79,10 +81,7 @@ class Solver:
             twist: (batch, 6 × tools), in m/s and rad/s.
             posture: (batch, n), where spare joints should rest.
         """
-        arrays = laid_out(joint_pos), laid_out(jacobian), laid_out(twist), laid_out(posture)
-        problem = Problem(
-            self.limits, self._gains(self.settings), self._dt, self._approach, *arrays
-        )
+        problem = self._problem(joint_pos, jacobian, twist, posture)
         status = Status.free(len(joint_pos), _MIN_DAMPING)
         problem.wanted = wanted = _least_squares(self.objectives, problem, status)
         velocity = wanted.copy()  # in C order, which is the only one that engines take
@@ -90,6 +89,33 @@ class Solver:
         if (envs := breaking(given, wanted)) is not None:
             velocity[envs] = constrain(problem, Stack(given, envs, wanted.shape[1]), status)
         return velocity, status
+
+    def restrain(self, joint_pos: Array, jacobian: Array, velocity: Array) -> tuple[Array, Status]:
+        """The allowed velocity nearest to one that is asked of the joints themselves, (batch, n).
+
+        Singularities do not matter to it, and a joint may go all but to the end of its range.
+        """
+        problem = self._problem(joint_pos, jacobian, matvec(jacobian, velocity), joint_pos)
+        status, ends = Status.free(len(joint_pos)), self._to_the_ends.rows(problem)
+        velocity = np.clip(velocity, ends.low, ends.high).astype(np.float32, order="C")
+        load = np.abs(velocity) / self.limits.speed
+        if len(fast := envs_with(load > 1)):
+            velocity[fast] /= load[fast].max(axis=1, keepdims=True) * (1 + 1e-6)
+            status.report(fast, Limit.JOINT_SPEED, load[fast].argmax(axis=1))
+        problem.wanted, given = velocity, Given([(self._to_the_ends, ends)])
+        for constraint in self.constraints:
+            if constraint.limit not in (Limit.JOINT_POSITION, Limit.SINGULARITY):
+                given.append((constraint, constraint.rows(problem)))
+        if (envs := breaking(given, velocity)) is not None:
+            velocity[envs] = deflect(problem, Stack(given, envs, velocity.shape[1]), status)
+        return velocity, status
+
+    def _problem(self, *arrays: Array) -> Problem:
+        joint_pos, jacobian, twist, posture = map(laid_out, arrays)
+        gains = self._gains(self.settings)
+        return Problem(
+            self.limits, gains, self._dt, self._approach, joint_pos, jacobian, twist, posture
+        )
 
 
 def _least_squares(objectives: list[Objective], problem: Problem, status: Status) -> Array:

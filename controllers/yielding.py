@@ -46,12 +46,21 @@ def constrain(problem: Problem, stack: Stack, status: Status) -> Array:
         give = np.concatenate([stray, _SPARE * spare, slow, take_over[..., None]], axis=2)
         velocity, more = qp.nearest(velocity, give, stack.matrix, stack.low, stack.high)
         force = np.where(more, more, force)
-    joints = slice(velocity.shape[1])
-    velocity = np.minimum(np.maximum(velocity, stack.low[:, joints]), stack.high[:, joints])
+    velocity = stack.clipped(velocity)
 
     stack.report(force, status)
     _withhold(problem, envs, J, wanted, velocity, status)
     return velocity
+
+
+def deflect(problem: Problem, stack: Stack, status: Status) -> Array:
+    """The same for a motion that is asked of the joints themselves: each yields alike."""
+    wanted = rows_of(problem.wanted, stack.envs)
+    give = rows_of(identity(wanted.shape[1]), stack.envs)
+    velocity, force = qp.nearest(wanted, give, stack.matrix, stack.low, stack.high)
+    stack.report(force, status)
+    status.brake[stack.envs] = np.maximum(1 - _length(wanted - velocity) / _length(wanted), 0)[:, 0]
+    return stack.clipped(velocity)
 
 
 def _unweighted_inverse(problem: Problem, envs: Array, J: Array) -> Array:

@@ -64,6 +64,11 @@ class Stack:
                 self.low[:, part], self.high[:, part] = low, high
             self._parts.append((constraint, part, low, high))
 
+    def clipped(self, velocity: Array) -> Array:
+        """Exactly within the joints' own bounds, which a QP meets only to rounding."""
+        joints = slice(velocity.shape[1])
+        return np.minimum(np.maximum(velocity, self.low[:, joints]), self.high[:, joints])
+
     def report(self, force: Array, status: Status) -> None:
         """Put multipliers under their constraints' names. The last that binds is the chief."""
         for constraint, part, low, high in self._parts:

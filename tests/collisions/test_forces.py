@@ -45,7 +45,7 @@ def test_the_wrench_shows_a_payloads_weight():
 
 
 def test_a_forearm_on_a_post_shows_in_arm_contact_force():
-    env = make(Post, controller="joint")
+    env = make(Post, controller="joint", settings={"avoid.enabled": False})
     seen = {name: rows[-1] for name, rows in drive(env, [0.4], seconds=1).items()}
     assert seen["arm_contact_force"][1] < -100 and not seen["contact_force"].any()
     # The first joint's torque is the moment of that force, which acts near the post.
@@ -56,8 +56,13 @@ def test_a_forearm_on_a_post_shows_in_arm_contact_force():
 def test_blocks_of_a_large_batch_report_the_same_forces():
     forces = []
     for count in (1, 520):
-        env = make(Post, count, "joint")
+        env = make(Post, count, "joint", settings={"avoid.enabled": False})
         drive(env, [0.4], seconds=0.16)
         forces.append(env.state.obs.privileged["arm_contact_force"][-1])
     assert forces[0].any()
     np.testing.assert_allclose(*forces, rtol=1e-3)
+
+
+def test_under_joint_the_forearm_stops_short_of_the_post():
+    log = drive(make(Post, controller="joint"), [0.4], seconds=1)
+    assert not log["arm_contact_force"].any() and 0.008 < log["clearance"][-1] < 0.012

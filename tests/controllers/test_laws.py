@@ -96,7 +96,8 @@ def test_a_batch_equals_its_rows(env, states, law, count):
     whole = control(state, target).torque(state.joint_vel)
     for i in range(0, count, count // 10):
         one, goal = (
-            type(x)(**{k: getattr(x, k)[i : i + 1] for k in x.__slots__}) for x in (state, target)
+            type(x)(**{k: getattr(x, k)[i : i + 1] for k in x.__slots__ if k != "passive"})
+            for x in (state, target)
         )
         np.testing.assert_allclose(control(one, goal).torque(one.joint_vel)[0], whole[i], atol=0.05)
 

@@ -11,10 +11,8 @@ from motrix_workbench.controllers import (
     IkSettings,
     JointCommand,
     LeashSettings,
-    Limit,
     OperationalSpaceControl,
     OscSettings,
-    Status,
     Target,
     at_rest,
     rotations,
@@ -281,18 +279,18 @@ class JointTerm(CommandTerm):
         return self.arm.state.joint_pos + joint_vel / self.joint_gain - self.offset
 
     def process(self, actions: Array) -> None:
-        arm, state, status = self.arm, self.arm.state, Status.free(len(actions))
-        gain, error = self.joint_gain, self.offset + actions - state.joint_pos
-        load = np.abs(gain * error) / arm.limits.speed
-        pace = 1 / np.maximum(load.max(axis=1, keepdims=True), 1)
-        status.report(pace[:, 0] < 1, Limit.JOINT_SPEED, load.argmax(axis=1)[pace[:, 0] < 1])
+        arm, state = self.arm, self.arm.state
+        wanted = self.joint_gain * (self.offset + actions - state.joint_pos)
+        velocity, status = arm.solver.restrain(state.joint_pos, state.jacobian, wanted)
         bandwidth = np.minimum(self._ik.servo_bandwidth, 1 / arm.sim_dt, dtype=np.float32)
-        self.hold(velocity_servo(state, arm.limits, gain * pace * error, bandwidth, status))
+        self.hold(velocity_servo(state, arm.limits, velocity, bandwidth, status))
         # Where this leads the tool, so that a task-space term can take over in motion.
-        twist = matvec(state.jacobian, gain * pace * error)
-        arm.target = moved(
-            replace(at_rest(state, arm["posture"]), twist=twist), arm.ctrl_dt * twist
-        )
+        twist = matvec(state.jacobian, velocity)
+        target = moved(at_rest(state, arm["posture"]), arm.ctrl_dt * twist)
+        # The status line must see what an obstacle refuses.
+        wanted /= (np.abs(wanted) / arm.limits.speed).max(axis=1, keepdims=True, initial=1)
+        asked = np.where(status.brake[:, None] < 1, matvec(state.jacobian, wanted), twist)
+        arm.target = replace(target, twist=asked)
 
 
 class GripperTerm(ActionTerm):

@@ -87,7 +87,11 @@ def _trusted(recording: Recording, model: str | None, flag: str) -> str | None:
 def _check_joints(recording: Recording, env: Env) -> None:
     first = next(recording.moments())
     recorded = {s.name for s in first.signals if s.term.startswith("privileged.joint_pos")}
-    joints = {f"privileged.joint_pos{a.suffix}.{name}" for a in env.arms for name in a.spec.joints}
+    joints = {
+        f"privileged.joint_pos{arm.suffix}.{name}"
+        for arm in env.arms
+        for name in arm.spec.joints + arm.spec.passive_joints
+    }
     if not recorded <= joints or first.snapshot["dof_pos"].shape != env.sim.dof_pos.shape:
         raise InputError(
             f"the model has changed: {recording.path} has other joints than {env.scene.robot.path}"
@@ -125,8 +129,11 @@ def verify(
         if first or not moment.stepped:
             env.restore(fitted.snapshot)
             continue
-        env.step(moment.snapshot["action"])
-        if difference := _difference(env.snapshot(), fit.comparable(moment.snapshot)):
+        difference = "the action has other columns"
+        if moment.snapshot["action"].shape[1:] == env.action_space.shape:
+            env.step(moment.snapshot["action"])
+            difference = _difference(env.snapshot(), fit.comparable(moment.snapshot))
+        if difference:
             tick = round(moment.time / env.ctrl_dt)
             return Agreement(steps, f"tick {tick} ({moment.time:.2f} s) differs: {difference}")
         steps += 1

@@ -7,7 +7,8 @@ from motrix_workbench.controllers.constraints.base import Constraint, Rows
 from motrix_workbench.controllers.problem import Problem
 from motrix_workbench.controllers.state import ArmLimits
 
-_STEEPEST = 0.35  # about the most dexterity that is lost in a radian
+# Dexterity lost in a radian. It may be twice that, and then braking only begins later and harder.
+_STEEPEST = 0.2
 
 
 class Singularity(Constraint):

@@ -96,7 +96,7 @@ def running(*flags: object, size: tuple[int, int] = (120, 40), **options) -> Ite
     terminal, far_end = os.openpty()
     termios.tcsetwinsize(far_end, size[::-1])
     environment = os.environ | {"TERM": "xterm-256color"} | options.pop("env", {})
-    command = [COMMAND, "--no-browser", "--port", "0", *map(str, flags)]
+    command = [COMMAND, *map(str, flags), "--no-browser", "--port", "0"]
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), far_end)
     process = psutil.Popen(command, env=environment, **streams, **options)
     os.close(far_end)

@@ -1,20 +1,27 @@
-"""Random commands at the real program, on loopback, for a bounded time. Exits with 1 on a fault."""
+"""Random commands at the real program, on loopback, for a bounded time. Exits with 1 on a fault.
+
+Three run side by side: one is driven and records, one switches task and robot, one compares a log.
+"""
 
 import random
+import shutil
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import psutil
 import tyro
 import viser
-from harness import Running, Wire, row, running, until
+from harness import CIRCLE, COMMAND, HERE, Running, Wire, row, running, until
 from websockets.sync.client import ClientConnection, connect
 
 from motrix_workbench.loop.commands import PAD_BUTTONS
 
 EXPECTED = ("Refused", "Paused: the simulation diverged")  # wild gains may well do the second
+LEFT_ALONE = ("loop.speed", "loop.patience", "mpc.lockstep")
 LEVEL = 1.05  # times the memory at a fifth of a full-length run, that the rest may take
 
 
@@ -24,9 +31,7 @@ def requests(rng: random.Random, layout: dict, now: float) -> Iterator[tuple[int
     def numbers(count: int, size: float) -> list[float]:
         return [rng.gauss(0, size) for _ in range(count)]
 
-    setting = rng.choice(
-        [t for t in layout["tunables"] if t["name"] not in ("loop.speed", "mpc.lockstep")]
-    )
+    setting = rng.choice([t for t in layout["tunables"] if t["name"] not in LEFT_ALONE])
     limits, default = setting["range"], setting["default"]
     value = (
         rng.choice(limits["choices"])
@@ -58,20 +63,19 @@ def requests(rng: random.Random, layout: dict, now: float) -> Iterator[tuple[int
     yield 1, {"do": "MoveJoint", "joint": rng.randrange(7), "position": rng.gauss(0, 2)}
     yield 1, {"do": "Swivel", "amount": rng.uniform(-1.5, 1.5)}
     yield 1, {"do": "RunTrial", "kind": rng.choice(["step", "circle"])}
-    yield (
-        3,
-        {"do": "Show", "overlay": rng.choice(sorted(layout["overlays"])), "on": rng.random() < 0.3},
-    )
+    overlay, camera = rng.choice(sorted(layout["overlays"])), rng.choice(["front", "wrist"])
+    yield 3, {"do": "Show", "overlay": overlay, "on": rng.random() < 0.3}
+    yield 1, {"do": "ShowCamera", "name": camera, "on": rng.random() < 0.3}
+    yield 1, {"do": "GoTo", "place": rng.choice(["home", " ".join(map(str, numbers(3, 0.4)))])}
 
 
-def memory(command: Running) -> list[float]:
-    """MB of the panels' process, of the loop's, and of the planner's two together."""
-    sizes = {"panels": 0.0, "loop": 0.0, "planner": 0.0}
+def memory(command: Running) -> float:
+    """MB of all its processes."""
+    total = 0
     for process in command.family():
         with suppress(psutil.NoSuchProcess):
-            child = "loop" if process.ppid() == command.process.pid else "planner"
-            sizes["panels" if process == command.process else child] += process.memory_info().rss
-    return [size / 1e6 for size in sizes.values()]
+            total += process.memory_info().rss
+    return total / 1e6
 
 
 def stalled_tab(url: str) -> ClientConnection:
@@ -97,41 +101,77 @@ def faults_in(watcher: Wire) -> list[object]:
     ]
 
 
+class Program:
+    """One running command, with a tab that only watches and one that is closed now and then."""
+
+    def __init__(self, stack: ExitStack, rng: random.Random, *flags: object, folder: str):
+        self.command = stack.enter_context(running(*flags, cwd=folder))
+        self.count, self.slowest_tab = 0, 0.0
+        self._rng, self._stalled = rng, list[ClientConnection]()
+        self._watcher, self._tab = self._new_tab(), self._new_tab()
+        stack.callback(lambda: [s.close() for s in (self._watcher, self._tab, *self._stalled)])
+
+    def ask(self) -> list[object]:
+        """Send one request. Returns the faults that have shown since the last."""
+        rng, state = self._rng, self._watcher.state
+        choices = requests(rng, state["layout"], state["clock"]["time"])
+        weights, options = zip(*choices, strict=True)
+        self._tab.ask(**rng.choices(options, weights)[0])
+        self.count += 1
+        if rng.random() < 0.02:
+            self._tab.close()
+            self._tab = self._new_tab()
+        if rng.random() < 0.004:
+            self._stalled.append(stalled_tab(self.command.url))
+            while len(self._stalled) > 2:
+                self._stalled.pop(0).close()
+        ended = self.command.process.poll() is not None or state["words"]["restart"]
+        return faults_in(self._watcher) + (["the program or its loop ended"] if ended else [])
+
+    def open(self, env: str, robot: str) -> None:
+        self._tab.ask("Open", env=env, robot=robot)
+        until(lambda: self._watcher.state["layout"]["env"] == env)
+
+    def _new_tab(self) -> Wire:
+        opened, tab = time.monotonic(), Wire(self.command.url, wait_for="/robot")
+        until(lambda: "clock" in tab.state)
+        self.slowest_tab = max(self.slowest_tab, time.monotonic() - opened)
+        return tab
+
+
 def soak(seconds: float = 1800, seed: int = 0) -> int:
-    rng, faults, count, slowest, totals = random.Random(seed), [], 0, 0.0, []
-    row("s", "commands", "panels [MB]", "loop [MB]", "planner [MB]", "nodes", "slowest new tab [s]")
+    rng, faults, sizes, switches = random.Random(seed), [], [], 0
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        command = stack.enter_context(running("--env", "lift", "--record", "soak.mcap", cwd=folder))
-        watcher, tab = (stack.enter_context(closing(Wire(command.url))) for _ in range(2))
-        stalled, start = [], time.monotonic()
+        urdf = Path(shutil.copy(HERE / "six_joints.urdf", folder)).name
+        log = ("--decider", CIRCLE, "--seconds", min(seconds, 20), "--record", "log.mcap")
+        command = [COMMAND, "play", "--env", "sandbox", *map(str, log)]
+        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        flags = {
+            "driven": ("--env", "lift", "--record", "soak.mcap"),
+            "switched": ("--env", "sandbox"),
+            "compared": ("compare", "log.mcap"),
+        }
+        programs = {k: Program(stack, rng, *words, folder=folder) for k, words in flags.items()}
+        row("s", "commands", "switches", *(f"{name} [MB]" for name in flags), "slowest new tab [s]")
+        start = time.monotonic()
         while (elapsed := time.monotonic() - start) < seconds and not faults:
-            weights, options = zip(
-                *requests(rng, tab.state["layout"], watcher.state["clock"]["time"]), strict=True
-            )
-            tab.ask(**rng.choices(options, weights)[0])
-            count += 1
+            faults += rng.choices(list(programs.values()), (10, 2, 3))[0].ask()
             time.sleep(rng.expovariate(15))
-            if rng.random() < 0.02:
-                tab.close()
-                opened, tab = time.monotonic(), Wire(command.url)
-                until(lambda tab=tab: "clock" in tab.state and tab.nodes["/robot"].get("visible"))
-                slowest = max(slowest, time.monotonic() - opened)
-            if rng.random() < 0.004:
-                stalled.append(stalled_tab(command.url))
-                while len(stalled) > 2:
-                    stalled.pop(0).close()
-
-            faults += faults_in(watcher)
-            faults += ["the program ended"] * (command.process.poll() is not None)
-            if elapsed > seconds * (len(totals) + 0.95) / 10:
-                totals.append(sum(sizes := memory(command)))
-                cells = (elapsed, count, *sizes, len(watcher.nodes))
-                row(*map(round, cells), f"{slowest:.2f}")
-        for socket in (tab, *stalled):
-            socket.close()
-    if seconds >= 1800 and not faults and max(totals[2:]) > LEVEL * totals[1]:
-        faults.append(f"memory rose from {totals[1]:.0f} to {max(totals):.0f} MB")
+            measures = elapsed > seconds * (len(sizes) + 0.95) / 10
+            if rng.random() < 0.003 or (measures and (seconds > 60 or not switches)):
+                programs["switched"].open("reach", urdf)
+                programs["switched"].open("sandbox", "built-in arm")
+                switches += 2
+            if measures:
+                time.sleep(min(seconds / 100, 3))  # for the last run's processes to end
+                sizes.append([memory(program.command) for program in programs.values()])
+                count = sum(program.count for program in programs.values())
+                slowest = max(program.slowest_tab for program in programs.values())
+                row(*map(round, (elapsed, count, switches, *sizes[-1])), f"{slowest:.2f}")
+    for name, column in zip(flags, zip(*sizes, strict=True), strict=False):
+        if seconds >= 1800 and not faults and max(column[2:]) > LEVEL * column[1]:
+            faults.append(f"{name}: memory rose from {column[1]:.0f} to {max(column):.0f} MB")
     print(*faults or ["no fault"], sep="\n")
     return int(bool(faults))
 

@@ -42,8 +42,8 @@ def requests(rng: random.Random, layout: dict, now: float) -> Iterator[tuple[int
         [default, default, rng.random() < 0.5 if isinstance(default, bool) else value]
     )
     yield 8, {"do": "Set", "name": setting["name"], "value": value}
-    yield 3, {"do": "SetDecider", "name": rng.choice(layout["deciders"])}
-    yield 3, {"do": "SetController", "name": rng.choice(layout["controllers"])}
+    yield 3, {"do": "SetDecider", "name": rng.choice(layout["deciders"] or [None])}
+    yield 3, {"do": "SetController", "name": rng.choice(layout["controllers"] or [None])}
     yield 6, {"do": "Pause", "paused": rng.random() < 0.1}
     yield 2, {"do": "Scrub", "time": now - rng.uniform(0, 80)}
     yield 2, {"do": rng.choice(["GoOn", "Reset", "Step", "Shove", "Leave"])}
@@ -58,7 +58,7 @@ def requests(rng: random.Random, layout: dict, now: float) -> Iterator[tuple[int
     )
     buttons = rng.sample([b for b in PAD_BUTTONS if b != "right_stick"], rng.choice([0, 0, 1]))
     yield 8, {"do": "Pad", "axes": numbers(6, rng.choice([0, 0.7])), "buttons": buttons}
-    yield 4, {"do": "Keys", "down": rng.sample(sorted(layout["jog_keys"]), 2)}
+    yield 4, {"do": "Keys", "down": rng.sample("wsadqezxtgcvk", 2)}
     yield 1, {"do": "MoveGoal", "pos": numbers(3, 0.5)}
     yield 1, {"do": "MoveJoint", "joint": rng.randrange(7), "position": rng.gauss(0, 2)}
     yield 1, {"do": "Swivel", "amount": rng.uniform(-1.5, 1.5)}
@@ -94,10 +94,14 @@ def stalled_tab(url: str) -> ClientConnection:
 def faults_in(watcher: Wire) -> list[object]:
     """Errors that no bad request explains, and NaN, which arrives as null."""
     events, watcher.events = watcher.events, []
+
+    def torques(arm: dict) -> list[float | None]:
+        return arm["joint_torque"] or []  # a log has none
+
     return [
         *(e for e in events if e["kind"] == "error" and not e["text"].startswith(EXPECTED)),
         *(e for e in events if e["text"].startswith("Refused") and e["detail"]),
-        *(arm for arm in watcher.state["arms"] if None in arm["joint_pos"] + arm["joint_torque"]),
+        *(arm for arm in watcher.state["arms"] if None in [*arm["joint_pos"], *torques(arm)]),
     ]
 
 

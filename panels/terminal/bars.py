@@ -62,7 +62,10 @@ class TopBar(Pane):
             left += self._switch(layout.deciders, frame.decider, SetDecider, roomy)
             left.append(Span(" › ", look.MUTED))
             left += self._switch(layout.controllers, frame.controller, SetController, roomy)
-            left.append(Span(f" {self.board.words.drive}", look.MUTED))
+            left += [
+                Span(" · " if roomy else " ", look.MUTED),
+                Span(self.board.words.drive, look.MUTED),
+            ]
         reason = [Span(self.board.words.reason, look.SEVERITIES[self.board.words.severity])]
         return [spread(left, self._progress(roomy), width), spread(reason, self._who(), width)]
 

@@ -106,9 +106,19 @@ class Gizmos:
             for gizmo in (arrows, arcs):
                 gizmo.fade(index != jogged_arm(latest))
         goal = None
-        if visible and frame.goal_pos is not None and latest.layout.goal_radius is not None:
+        if visible and frame.goal_pos is not None and _goal_can_be_dragged(latest):
             goal = np.concatenate([frame.goal_pos, _UPRIGHT])
         self._goal.follow(goal, _UPRIGHT, clients)
+
+
+def _goal_can_be_dragged(latest: Latest) -> bool:
+    """Under teleop its arrows give way to a tool's. Under a policy they are what one steers by."""
+    layout, frame = latest.layout, latest.frame
+    tangled = any(
+        np.linalg.norm(now.gizmo_pose[:3] - frame.goal_pos) < ARCS * arm.reach
+        for arm, now in zip(layout.arms, frame.arms, strict=True)
+    )
+    return layout.goal_radius is not None and not (tangled and frame.decider == "teleop")
 
 
 def _drag(arm: int, source: str, pose: Array, held: bool) -> Drag:

@@ -163,6 +163,8 @@ def essentials(sketch: Sketch, now: Subject) -> None:
         sketch.ball("goal", frame.goal_pos, radius, colours.GREEN, 0.8 if frame.success else 0.45)
         # The ball may be inside the hand, and the ring is wider.
         sketch.paths("goal_ring", frame.goal_pos + 0.08 * now.reach * CIRCLE, colours.GREEN, 1.5)
+        foot = np.append(frame.goal_pos[:2], now.layout.arms[0].base_pose[2])  # tells its height
+        sketch.paths("goal_plumb", np.stack([frame.goal_pos, foot]), colours.GREEN, 1)
         if frame.goal_quat_xyzw is not None:
             sketch.frames("goal_axes", np.r_[frame.goal_pos, frame.goal_quat_xyzw][None], 0.08)
     if frame.reason.point is not None:

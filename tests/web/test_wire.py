@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import closing
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -237,3 +238,29 @@ def test_a_search_puts_names_in_one_piece_first_and_compares_all_three_groups(wi
     assert found("joint torque")[0]["label"] == "Joint torques"
     groups = [name.partition(".")[0] for name in found("compare ee_pos")[0]["signals"]]
     assert groups[::3] == ["privileged", "controller", "difference"]
+
+
+def test_an_attempt_from_long_ago_is_still_listed_and_can_be_judged(wire, link):
+    wire.ask("Record", on=True)
+    file = Path(until(lambda: link.frame.recording))
+    try:
+        for count in range(10, 61, 10):
+            for _ in range(10):
+                wire.ask("Reset")
+            until(lambda count=count: len(wire.state["attempts"]) > count)
+        wire.ask("Judge", number=2, outcome="discard")
+        until(lambda: wire.state["attempts"][-2]["verdict"] == "discarded")
+        assert [row["number"] for row in wire.state["attempts"]] == [*range(61, 0, -1)]
+    finally:
+        wire.ask("Record", on=False)
+        until(lambda: not link.frame.writing)
+        file.unlink()
+
+
+def test_the_goal_s_arrows_give_way_to_the_tool_s_under_teleop(wire, link):
+    goal = wire.nodes["/gizmos/goal"]
+    until(lambda: goal.get("visible"))
+    link.send(commands.MoveGoal(tuple(link.frame.arms[0].tool_pose[:3].tolist())))
+    until(lambda: not goal["visible"])
+    link.send(commands.SetDecider("hold"))
+    until(lambda: goal["visible"])

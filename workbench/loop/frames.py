@@ -120,7 +120,7 @@ class Frame:
     poses: dict[str, str]  # the named ones, as `places.read_place` takes them
     timeline: tuple[float, float]  # the times that can be scrubbed to
     recording: str | None  # the file being recorded to
-    attempts: tuple[Attempt, ...]  # its latest; the last is the present one
+    attempts: tuple[Attempt, ...]  # `Link` fills in the older ones; the last is the present one
     writing: tuple[str, ...]  # all files that are not closed yet
     views: Views  # `Link` fills in those that have not changed
     events: tuple[Event, ...] = ()

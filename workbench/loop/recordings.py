@@ -21,6 +21,7 @@ class Recordings:
     def __init__(self, run: Run):
         self._run, self._failure = run, ""
         self._closing: list[Recorder] = []
+        self._judged: set[int] = set()
 
     @property
     def path(self) -> str | None:
@@ -32,7 +33,12 @@ class Recordings:
 
     @property
     def attempts(self) -> tuple[Attempt, ...]:
-        return tuple(self._run.recorder.attempts.all[-_LISTED:]) if self._run.recorder else ()
+        """Those that may have changed: the latest, and any that was judged again."""
+        if not self._run.recorder:
+            return ()
+        attempts = self._run.recorder.attempts.all
+        older = sorted(number for number in self._judged if number <= len(attempts) - _LISTED)
+        return (*(attempts[number - 1] for number in older), *attempts[-_LISTED:])
 
     @property
     def warning(self) -> str:
@@ -82,6 +88,7 @@ class Recordings:
         if outcome == "success" and not (attempt.from_start and attempt.moved_at):
             raise InputError(f"attempt {number} cannot be a success: it is {attempt.verdict}")
         self._run.judge(attempt.branch, outcome)
+        self._judged.add(number)
         self._run.events.add("info", f"Attempt {number}: {self._earlier(number).verdict}")
 
     def moments_of(self, number: int) -> Iterator[Moment]:

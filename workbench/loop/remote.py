@@ -147,7 +147,10 @@ class Remote:
             topic: getattr(old.frame.views, topic) if view is UNCHANGED else view
             for topic, view in vars(frame.views).items()
         }
-        self.last_frame, self.stuck = replace(frame, views=Views(**views)), ""
+        known = old.frame.attempts if old.frame.recording == frame.recording else ()
+        attempts = {attempt.number: attempt for attempt in (*known, *frame.attempts)}
+        self.last_frame = replace(frame, views=Views(**views), attempts=(*attempts.values(),))
+        self.stuck = ""
         settings = old.settings if frame.settings is None else frame.settings
         marks = old.marks if frame.marks is None else frame.marks
         if not frame.scrubbing:

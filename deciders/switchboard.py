@@ -86,7 +86,7 @@ class Switchboard:
         if len(late) > 1:
             worst, tick = 1000 * max(late), 1000 * self._env.ctrl_dt
             return f"{self.name} overruns its tick: {worst:.0f} ms of {tick:.0f}"
-        return next(iter(self._held_up.values()), "")
+        return next(iter(self._held_up.values()), self.person.warning)
 
     def start_with(self, name: str) -> None:
         """Raises if it does not load. While the user's own code holds that up, hold decides."""
@@ -147,6 +147,7 @@ class Switchboard:
             if not self._env.takes_twists:
                 return self._env.memory["action"]
             return self._adapter.act(self._ready["hold"], obs)
+        self.person.feel(self.requests)
         waits = isinstance(decider, LooksAhead) and decider.lockstep
         self._durations.append(0.0 if waits else time.perf_counter() - started)
         return actions

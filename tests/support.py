@@ -1,5 +1,6 @@
 """Robots and motions that several test files use."""
 
+import re
 import subprocess
 import sys
 import time
@@ -86,6 +87,20 @@ def our_arm(folder, *changes):
         text = text.replace(old, new)
     (path := folder / "changed.xml").write_text(text)
     return {"robot": str(path), "ee": ["tool"]}
+
+
+def two_arms(folder, apart=1.2):
+    """Two of our arm side by side, both at its home."""
+    home = re.search(r'<key name="home" qpos="(.*?)"', assets.ROBOT.read_text())[1]
+    (path := folder / "two.xml").write_text(f"""<mujoco>
+      <asset><model name="arm" file="{assets.ROBOT}"/></asset>
+      <worldbody>
+        <body pos="0 {apart / 2} 0"><attach model="arm" body="base" prefix="left/"/></body>
+        <body pos="0 {-apart / 2} 0"><attach model="arm" body="base" prefix="right/"/></body>
+      </worldbody>
+      <keyframe><key name="home" qpos="{home} {home}"/></keyframe>
+    </mujoco>""")
+    return {"robot": str(path), "ee": ["left/tool", "right/tool"]}
 
 
 def drive(env, twist=(), seconds=1.0):

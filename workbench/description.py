@@ -54,6 +54,7 @@ class RunDescription(EnvDescription):
 
     controller: Sequence[str] = ()  # the first starts, and all can be switched to
     decider: Sequence[str] = ()  # likewise
+    device: Sequence[str] = ()  # each as NAME[,OPTION=VALUE]...
     config: Sequence[Path] = ()  # presets; a later one wins
     settings: Mapping[str, float | bool | str] = field(default_factory=dict)  # over the presets
     tool_offset: Sequence[float] | None = None

@@ -1,6 +1,7 @@
 """Users' own code, named as `file.py:Name` or by an entry point."""
 
 import os
+import re
 import sys
 import sysconfig
 import time
@@ -26,6 +27,12 @@ def source_file(spec: str) -> Path | None:
     """The file behind a name, if it has one."""
     file, _, _ = spec.rpartition(":")
     return Path(file) if file.endswith(".py") else Path(spec) if Path(spec).suffix else None
+
+
+def split_options(spec: str) -> tuple[str, dict[str, str]]:
+    """The name and the options of `NAME[,OPTION=VALUE]...`."""
+    name, *options = re.split(r",\s*(?=\w+=)", spec)
+    return name, dict(option.split("=", 1) for option in options)
 
 
 def files_behind(spec: str) -> list[Path]:

@@ -1,5 +1,7 @@
-"""A person as a decider: gizmo, gamepad and keys."""
+"""A person as a decider: the gizmo, and any device."""
 
-from motrix_workbench.deciders.teleop.decider import Teleop, TeleopSettings
+from motrix_workbench.deciders.teleop.decider import Teleop
+from motrix_workbench.deciders.teleop.device import Device, Reading
+from motrix_workbench.deciders.teleop.settings import TeleopSettings
 
-__all__ = ["Teleop", "TeleopSettings"]
+__all__ = ["Device", "Reading", "Teleop", "TeleopSettings"]

@@ -8,6 +8,7 @@ KEYS = {
     **{"w": "+x", "s": "-x", "a": "+y", "d": "-y", "q": "+z", "e": "-z"},
     **{"z": "+rx", "x": "-rx", "t": "+ry", "g": "-ry", "c": "+rz", "v": "-rz"},
     "k": "toggle_grip",
+    "0": "toggle_clutch",
 }
 
 # A stick is bound by its positive direction, which is right or down.
@@ -51,9 +52,13 @@ MEANINGS = {
     "toggle_grip": "open or close the gripper",
     "precision": "hold for slow, fine motion",
     "takeover": "hold to take over from a policy or planner",
+    "clutch": "hold to move a leader arm or a tracker without the robot",
+    "toggle_clutch": "disengage or engage leader arms and trackers",
     "none": "nothing",
     **{name: action.hint[0].lower() + action.hint[1:] for name, action in ACTIONS.items()},
 }
+
+BUTTONS = tuple(name for name in MEANINGS if name not in (*MOTIONS, "none"))
 
 CONTROL_NAMES = {
     **{button: button.upper() for button in PAD_BUTTONS},

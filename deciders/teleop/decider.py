@@ -1,44 +1,41 @@
 """Turns what a person does on any device into twists."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.tunable import tunable
-from motrix_workbench.deciders.base import still, twist_columns
+from motrix_workbench.deciders.base import close, still, twist_columns
 from motrix_workbench.deciders.teleop import bindings
-from motrix_workbench.deciders.teleop.bindings import MOTIONS
-from motrix_workbench.deciders.teleop.devices import STALE_AFTER, Keyboard, PadDevice, Presses
+from motrix_workbench.deciders.teleop.channel import Channel
+from motrix_workbench.deciders.teleop.device import Device
+from motrix_workbench.deciders.teleop.drivers import Drivers
+from motrix_workbench.deciders.teleop.following import Following, joints_for
 from motrix_workbench.deciders.teleop.goals import Goals
+from motrix_workbench.deciders.teleop.handheld import Gamepad, Keyboard, Presses
+from motrix_workbench.deciders.teleop.notes import device_note, pad_note
+from motrix_workbench.deciders.teleop.rumble import rumble
+from motrix_workbench.deciders.teleop.settings import TeleopSettings
+from motrix_workbench.diagnostics.request import Request
 from motrix_workbench.envs import Env, Observation
-from motrix_workbench.errors import InputError
 from motrix_workbench.loop import commands as c
-from motrix_workbench.loop.frames import PadFrame
+from motrix_workbench.loop.frames import NO_RUMBLE, PadFrame, Rumble
 
+_DEVICE_SMOOTHING = 0.04  # s; devices report far more often than the gizmo
 
-@dataclass(kw_only=True)
-class TeleopSettings:
-    frame: str = tunable(
-        "world",
-        "The axes that pad and keys move along; in the view, x is away from the camera",
-        choices=("world", "tool", "view"),
-    )
-    speed: float = tunable(0.25, "At full stick; a key gives half", 0.01, 1, "m/s")
-    spin: float = tunable(1.0, "At full stick; a key gives half", 0.05, 3, "rad/s")
-    precision: float = tunable(
-        0.2, "Share of the speed while the precision button is held", 0.02, 1
-    )
-    dead_zone: float = tunable(0.12, "Of each stick", 0, 0.5)
-    smoothing: float = tunable(0.08, "Time constant with which the gizmo is followed", 0, 0.5, "s")
-    arm: int = tunable(1, "The arm that pad and keys drive", 1, 8)
+Handheld = TypeVar("Handheld", Gamepad, Keyboard)
 
 
 class Teleop:
-    """One source drives at a time: the first to act, for as long as it keeps acting."""
+    """A decider that the gizmo and all devices drive, one source to an arm.
+
+    Args:
+        pad_changes: Bindings that differ from the usual ones.
+        local_pads, local_rumble: Read and shake the pads on this machine.
+    """
 
     action_kind = "twist"
 
@@ -48,191 +45,240 @@ class Teleop:
         settings: TeleopSettings,
         pad_changes: dict[str, str] | None = None,
         local_pads: Callable[[], list[c.Input]] = list,
+        local_rumble: Callable[[str, Rumble], None] = lambda *_: None,
         clock: Callable[[], float] = time.monotonic,
     ):
-        self.settings = settings
-        self.source: str | None = None
-        self._other_decider = False
+        self.settings, self.clock, self._env = settings, clock, env
         self.pad_bindings = bindings.pad_bindings(pad_changes or {}, len(env.arms))
         self.pad_help = bindings.pad_help(self.pad_bindings)
-        self.jog_keys = {key: bindings.MEANINGS[does] for key, does in bindings.KEYS.items()}
-        self._env, self._local_pads, self.clock = env, local_pads, clock
+        self._local_pads, self._local_rumble = local_pads, local_rumble
         self._goals = [Goals(arm) for arm in env.arms]
-        self._pads: dict[str, PadDevice] = {}
+        self._drivers = Drivers(self._goals, lambda: min(settings.arm, len(env.arms)) - 1)
+        self._plugged: list[Channel] = []
+        self._followings: dict[int, Following] = {}  # by arm
+        self._stepped = False  # since the last poll
+        self._asked_for_joints = False
         self._presses = Presses()
-        self._keyboards: dict[str, Keyboard] = {}
+        self._rumbles: dict[str, Rumble] = {}  # by source
         self._yaws: dict[str, float] = {}  # of each tab's camera; the last moved comes last
         self._requests: list[c.Command] = []
 
     @property
+    def source(self) -> str | None:
+        return " + ".join(dict.fromkeys(filter(None, self._drivers.names))) or None
+
+    @property
     def insists(self) -> bool:
-        """Whether this overrides another decider. Sticks alone do not, as they get bumped."""
-        if self.source is None:
-            return False
-        keyboard, pad = self._keyboards.get(self.source), self._pads.get(self.source)
-        return bool(
-            any(goals.held or goals.opening is not None for goals in self._goals)
-            or (keyboard and keyboard.levels)
-            or (pad and "takeover" in dict(pad.levels))
-        )
+        """Whether this overrides the other decider, if there is one."""
+        return self.source is not None
+
+    @property
+    def jog_keys(self) -> dict[str, str]:
+        return {
+            key: bindings.MEANINGS[does]
+            for key, does in bindings.KEYS.items()
+            if self._plugged or does != "toggle_clutch"
+        }
+
+    @property
+    def warning(self) -> str:
+        """Why devices that were asked for do not drive."""
+        notes = {each.source: device_note(each, self._drivers, self._env) for each in self._plugged}
+        return " · ".join(f"{source}: {note}" for source, note in notes.items() if note)
+
+    def plug(self, name: str, device: Device, arm: int | None = None) -> None:
+        """Add a device whose `read` never waits. With no arm's index it drives the jogged one."""
+        if arm is not None and len(self._env.arms) > 1:
+            name = f"{name} on arm {arm + 1}"
+        taken = sum(each.source.startswith(name) for each in self._plugged)
+        channel = Channel(f"{name} ({taken + 1})" if taken else name, device, arm)
+        self._plugged.append(channel)
+        self._drivers.channels.append(channel)
+
+    def obstacle(self, arm: int, source: str) -> str | None:
+        return self._drivers.obstacle(arm, source)
 
     def reset(self, env_ids: Array) -> None:
+        self._followings = {}
         for goals in self._goals:
             goals.clear()
 
     def poll(self, other_decider: bool = False) -> list[c.Command]:
-        self._other_decider = other_decider
+        drivers, now = self._drivers, self.clock()
+        drivers.other_decider = other_decider
+        if not self._stepped:  # devices move on during a pause, so they must engage anew
+            self._followings, self._rumbles = {}, {}
+        self._stepped = False
         for goals in self._goals:
             if other_decider and not goals.held:
                 goals.pose = None
         for command in self._local_pads():
             self.handle(command, local=True)
-        stale = self.clock() - STALE_AFTER
-        for pad in self._pads.values():
-            if pad.seen_at < stale:
-                pad.levels = []
-        self._pads = {source: pad for source, pad in self._pads.items() if pad.seen_at > stale - 2}
-        for keyboard in self._keyboards.values():
-            if keyboard.seen_at < stale:
-                keyboard.down, keyboard.nudges = frozenset(), {}
-        self._choose_source()
+        for channel in drivers.channels:
+            if isinstance(channel.device, Keyboard):
+                channel.device.spend(0, now)
+            self._hear(channel)
+        drivers.channels = [x for x in drivers.channels if not x.gone or x in self._plugged]
+        drivers.choose()
+        self._ask_for_joints()
         requests, self._requests = self._requests, []
         return requests
 
     def handle(self, command: c.Input, local: bool = False) -> None:
-        source, now, pressed = command.source, self.clock(), []
+        source, drivers = command.source, self._drivers
         match command:
             case c.Pad():
-                pad = self._pads.setdefault(source, PadDevice(self.pad_bindings))
-                pressed = [
-                    self.pad_bindings.get(button, "none")
-                    for button in pad.update(command, now, self.settings.dead_zone)
-                    if self._presses.is_new(button, "SDL" if local else source, now)
-                ]
-                if self._sticks_ignored(pad):
-                    pressed = [function for function in pressed if function != "toggle_grip"]
+                channel, pad = self._channel(source, Gamepad(self.pad_bindings))
+                pad.update(command, self.settings.dead_zone)
+                self._hear(channel, witness="SDL" if local else source)
             case c.Keys(_, down):
-                pressed = self._keyboards.setdefault(source, Keyboard()).hold(down, now)
+                channel, keyboard = self._channel(source, Keyboard())
+                keyboard.hold(down)
+                self._hear(channel)
             case c.Nudge(_, key):
-                pressed = self._keyboards.setdefault(source, Keyboard()).nudge(key, now)
+                channel, keyboard = self._channel(source, Keyboard())
+                keyboard.nudge(key, self.clock())
+                self._hear(channel)
             case c.Facing(_, yaw):
                 self._yaws.pop(source, None)
                 self._yaws[source] = yaw
             case c.Leave():
-                self._pads.pop(source, None)
-                self._keyboards.pop(source, None)
+                drivers.channels = [each for each in drivers.channels if each.source != source]
                 for goals in self._goals:
                     if goals.source == source:
                         goals.pose, goals.held = None, False
-            case c.Drag() | c.Grip() | c.MoveJoint() if self.source in (None, source):
-                self._set_goal(self._goals[command.arm], command)
-        for function in pressed:
-            self._press(function, source)
-        self._choose_source()
+            case c.Drag() | c.Grip() | c.MoveJoint() if not self.obstacle(command.arm, source):
+                self._goals[command.arm].take(command)
+                drivers.displace(command.arm, source)
+        drivers.choose()
 
     def act(self, obs: Observation) -> Array:
-        actions, jog = still(self._env), self._jog()
-        for goals, columns in zip(self._goals, twist_columns(self._env), strict=True):
-            own = jog if goals is self._jogged else np.zeros(7)
-            if own[:6].any() and not goals.held:
+        actions, self._stepped = still(self._env), True
+        for arm, columns in enumerate(twist_columns(self._env)):
+            goals, motion = self._goals[arm], self._jog(arm)
+            if motion[:6].any() and not goals.held:
                 goals.pose = goals.joint_pos = None
-            if own[6]:
+            if motion[6]:
                 goals.opening = None
-            own = own + np.append(goals.twist(obs, self.settings.smoothing), goals.grip_rate(obs))
-            actions[0, columns] = own[: columns.stop - columns.start]
-        for keyboard in self._keyboards.values():
-            keyboard.spend(self._env.ctrl_dt)
+            if following := self._follow(arm, obs):
+                goals.pose = goals.joint_pos = None
+                motion[:6] += following.goals.twist(obs, _DEVICE_SMOOTHING)
+                motion[6] += following.goals.grip_rate(obs)
+            motion[:6] += goals.twist(obs, self.settings.smoothing)
+            motion[6] += goals.grip_rate(obs)
+            actions[0, columns] = motion[: columns.stop - columns.start]
+        for channel in self._drivers.channels:
+            if isinstance(channel.device, Keyboard):
+                channel.device.spend(self._env.ctrl_dt, self.clock())
         return actions
 
     def joint_velocity(self, arm: int) -> Array | None:
-        """Set while the joint sliders drive, in place of the twist."""
-        return self._goals[arm].joint_velocity()
+        """Set while sliders or a device drive the joints, in place of the twist."""
+        following = self._followings.get(arm)
+        return (following.goals if following else self._goals[arm]).joint_velocity()
+
+    def feel(self, requests: Sequence[Request]) -> None:
+        """Shake the pads that drive, by what their arms meet."""
+        earlier, self._rumbles = self._rumbles, {}
+        for index, (arm, request) in enumerate(zip(self._env.arms, requests, strict=True)):
+            for channel in self._drivers.driving(index):
+                if isinstance(channel.device, Gamepad) and channel.reading.jogs:
+                    self._rumbles[channel.source] = rumble(arm, request.status or arm.status)
+        for source in earlier | self._rumbles:
+            self._local_rumble(source, self._rumbles.get(source, NO_RUMBLE))
 
     def gizmo_pose(self, arm: int) -> Array | None:
         return self._goals[arm].pose
 
     def pad(self) -> PadFrame | None:
-        if not self._pads:
+        drivers = self._drivers
+        pads = [(x, x.device.state) for x in drivers.channels if isinstance(x.device, Gamepad)]
+        if not pads:
             return None
-        source = max(self._pads, key=lambda s: (s == self.source, bool(self._pads[s].levels)))
-        pad, note = self._pads[source], ""
-        assert pad.state
-        if not pad.armed:
-            note = "Let go of all sticks and buttons to start"
-        elif pad.levels and self._sticks_ignored(pad):
-            buttons = [
-                bindings.CONTROL_NAMES[b]
-                for b, does in self.pad_bindings.items()
-                if does == "takeover"
-            ]
-            note = f"Hold {buttons[0]} to take over" if buttons else "Switch to teleop to drive"
-        elif pad.levels and self.source not in (None, source):
-            note = f"Waiting: {self.source} drives"
-        axes = tuple(round(axis, 2) for axis in pad.state.axes)
-        return PadFrame(pad.state.name, source, axes, pad.state.buttons, note)
+        channel, state = max(
+            pads, key=lambda pad: (pad[0].source in drivers.names, pad[0].reading.jogs)
+        )
+        assert state
+        axes = tuple(round(axis, 2) for axis in state.axes)
+        note = pad_note(channel, drivers, self.pad_bindings)
+        motors = self._rumbles.get(channel.source, NO_RUMBLE)
+        return PadFrame(state.name, channel.source, axes, state.buttons, note, motors)
 
-    @property
-    def _jogged(self) -> Goals:
-        return self._goals[min(self.settings.arm, len(self._goals)) - 1]
+    def close(self) -> None:
+        for channel in self._plugged:
+            close(channel.device)
 
-    def _sticks_ignored(self, pad: PadDevice) -> bool:
-        return self._other_decider and "takeover" not in dict(pad.levels)
+    def _channel(self, source: str, new: Handheld) -> tuple[Channel, Handheld]:
+        """The source's device of that kind, which is `new` if it has none."""
+        for channel in self._drivers.channels:
+            if channel.source == source and isinstance(channel.device, type(new)):
+                return channel, channel.device
+        self._drivers.channels.append(channel := Channel(source, new))
+        self._hear(channel)
+        return channel, new
 
-    def _levels(self, source: str) -> list[tuple[str, float]]:
-        pad, keyboard = self._pads.get(source), self._keyboards.get(source)
-        levels = pad.levels if pad and not self._sticks_ignored(pad) else []
-        return levels + (keyboard.levels if keyboard else [])
+    def _hear(self, channel: Channel, witness: str = "") -> None:
+        now = self.clock()
+        for function in channel.poll(now):
+            if not witness or self._presses.is_new(function, witness, now):
+                self._press(function, channel)
 
-    def _choose_source(self) -> None:
-        acting = [g.source for g in self._goals if g.held or g.opening is not None]
-        for source in (*self._pads, *self._keyboards):
-            if any(does in MOTIONS or does == "takeover" for does, _ in self._levels(source)):
-                acting.append(source)
-        if self.source not in acting:
-            self.source = acting[0] if acting else None
+    def _press(self, function: str, channel: Channel) -> None:
+        drivers, arm = self._drivers, self._drivers.arm_of(channel)
+        if function in c.ACTIONS:
+            self._requests.append(c.ACTIONS[function].command)
+        elif function == "toggle_clutch":
+            drivers.engaged = not drivers.engaged
+        elif function == "toggle_grip" and drivers.heeds(channel) and arm < len(self._goals):
+            goals = self._goals[arm]
+            opening = goals.arm["grip_target"][0, 0] if goals.opening is None else goals.opening
+            self.handle(c.Grip(channel.source, float(opening < 0.5), arm))
 
-    def _jog(self) -> Array:
+    def _jog(self, arm: int) -> Array:
+        """The twist and the grip rate that the arm's driver asks for."""
         settings, jog, share = self.settings, np.zeros(7), 1.0
-        for function, level in self._levels(self.source or ""):
-            if function in MOTIONS:
-                jog[MOTIONS[function][0]] += MOTIONS[function][1] * level
-            elif function == "precision":
+        for channel in self._drivers.driving(arm):
+            jog += (*channel.reading.twist, channel.reading.grip)
+            if "precision" in channel.reading.buttons:
                 share = settings.precision
         if not jog.any():
             return jog
         jog = share * jog.clip(-1, 1) * np.repeat([settings.speed, settings.spin, 1], [3, 3, 1])
-        if settings.frame == "tool":
-            to_world = rotations.conjugate(self._jogged.arm.state.ee_quat_xyzw[0])
-            jog[:6] = rotations.twist_in_frame(to_world, jog[:6])
-        elif settings.frame == "view":
-            to_world = rotations.from_rotvec(np.array([0, 0, -self._yaw()]))
-            jog[:6] = rotations.twist_in_frame(to_world, jog[:6])
+        jog[:6] = rotations.rotate(self._axes(arm), jog[:6].reshape(2, 3)).ravel()
         return jog
 
-    def _yaw(self) -> float:
-        """A local pad goes by the camera that moved last. The terminal's view is the world's."""
-        otherwise = next(reversed(self._yaws.values()), 0.0) if self.source in self._pads else 0.0
-        return self._yaws.get(self.source or "", otherwise)
+    def _follow(self, arm: int, obs: Observation) -> Following | None:
+        following = self._followings.pop(arm, None)
+        if (leader := self._drivers.leader(arm)) is None:
+            return None
+        if following is None or following.source != leader.source:
+            axes, scale = self._axes(arm), self.settings.scale
+            following = Following(self._env, arm, leader.source, axes, scale)
+        following.update(leader.reading, obs)
+        self._followings[arm] = following
+        return following
 
-    def _set_goal(self, goals: Goals, command: c.Drag | c.Grip | c.MoveJoint) -> None:
-        arm, goals.source = goals.arm, command.source
-        if isinstance(command, c.Drag):
-            quat = np.array(command.quat_xyzw) / np.linalg.norm(command.quat_xyzw)
-            goals.pose, goals.held, goals.joint_pos = np.r_[command.pos, quat], command.held, None
-        elif isinstance(command, c.Grip):
-            goals.opening = float(np.clip(command.opening, 0, 1)) if arm.gripper else None
-        elif command.joint in range(len(arm.spec.joints)):
-            if goals.joint_pos is None:
-                goals.joint_pos, goals.pose = arm.state.joint_pos.copy(), None
-            goals.joint_pos[0, command.joint] = command.position
-            goals.joint_pos = goals.joint_pos.clip(arm.limits.lower, arm.limits.upper)
-        else:
-            raise InputError(f"{arm.spec.name} has no joint {command.joint}")
+    def _ask_for_joints(self) -> None:
+        """Only once, so that a person can choose another controller afterwards."""
+        env = self._env
+        if self._asked_for_joints or env.in_joint_space or "joint" not in env.controllers:
+            return
+        for index, arm in enumerate(env.arms):
+            leader = self._drivers.leader(index)
+            if leader and joints_for(arm.spec.joints, leader.reading.joints) is not None:
+                self._asked_for_joints = True
+                self._requests.append(c.SetController("joint"))
+                return
 
-    def _press(self, function: str, source: str) -> None:
-        goals = self._jogged
-        if function in c.ACTIONS:
-            self._requests.append(c.ACTIONS[function].command)
-        elif function == "toggle_grip" and self.source in (None, source):
-            opening = goals.arm["grip_target"][0, 0] if goals.opening is None else goals.opening
-            self._set_goal(goals, c.Grip(source, float(opening < 0.5)))
+    def _axes(self, arm: int) -> Array:
+        """Those that the arm's driver moves along, as an xyzw quaternion."""
+        if self.settings.frame == "tool":
+            return self._env.arms[arm].state.ee_quat_xyzw[0]
+        yaw = self._yaw(arm) if self.settings.frame == "view" else 0.0
+        return rotations.from_rotvec(np.array([0, 0, yaw]))
+
+    def _yaw(self, arm: int) -> float:
+        """A local device goes by the camera that moved last. The terminal's view is the world's."""
+        typed = all(isinstance(each.device, Keyboard) for each in self._drivers.driving(arm))
+        otherwise = 0.0 if typed else next(reversed(self._yaws.values()), 0.0)
+        return self._yaws.get(self._drivers.names[arm] or "", otherwise)

@@ -9,13 +9,14 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs import Observation
 from motrix_workbench.envs.actions import GRIP_RATE
 from motrix_workbench.envs.arm import ArmHandle
+from motrix_workbench.errors import InputError
+from motrix_workbench.loop import commands as c
 
 _FASTEST = np.array([[0.6], [2.0]])  # m/s and rad/s, towards a gizmo
 _PARTS = np.array([[1, 1], [1, 0], [0, 1]])[..., None]  # both, the shift alone, the turn alone
 _ARRIVED = 2e-5  # m or rad
 _OBSTACLES = (Limit.CLEARANCE, Limit.CONTACT_FORCE)
 _LONGEST_PRESS = 1.0  # s, for a pose that lies inside something and that nobody holds
-_JOINT_RATE = 8.0  # 1/s
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Goals:
     held: bool = False  # the gizmo, by the mouse
     opening: float | None = None
     joint_pos: Array | None = None  # kept, since joint positions hold best as they are
+    joint_rate: float = 8.0  # 1/s; gentle, since a slider jumps
+    joint_share: float = 0.5  # of the joints' speed limits
     source: str = ""
     part: int = 0  # of `_PARTS`
     pressed_for: float = 0.0
@@ -34,6 +37,21 @@ class Goals:
     def clear(self) -> None:
         self.pose = self.opening = self.joint_pos = None
         self.held = False
+
+    def take(self, command: c.Drag | c.Grip | c.MoveJoint) -> None:
+        arm, self.source = self.arm, command.source
+        if isinstance(command, c.Drag):
+            quat = np.array(command.quat_xyzw) / np.linalg.norm(command.quat_xyzw)
+            self.pose, self.held, self.joint_pos = np.r_[command.pos, quat], command.held, None
+        elif isinstance(command, c.Grip):
+            self.opening = float(np.clip(command.opening, 0, 1)) if arm.gripper else None
+        elif command.joint in range(len(arm.spec.joints)):
+            if self.joint_pos is None:
+                self.joint_pos, self.pose = arm.state.joint_pos.copy(), None
+            self.joint_pos[0, command.joint] = command.position
+            self.joint_pos = self.joint_pos.clip(arm.limits.lower, arm.limits.upper)
+        else:
+            raise InputError(f"{arm.spec.name} has no joint {command.joint}")
 
     def twist(self, obs: Observation, smoothing: float) -> Array:
         """A page sends a dragged gizmo only 20 times a second, so approach it gradually."""
@@ -49,9 +67,8 @@ class Goals:
         parts = _PARTS * error.reshape(2, 3)
         open_parts = np.flatnonzero(np.abs(parts).max(axis=(1, 2)) > 1e-3).tolist()
         blocked = self.arm.status.brake[0] < 0.1
-        if (
-            met := self.arm.status.limit[0] in _OBSTACLES
-        ):  # the tool slides along those as far as it can
+        met = self.arm.status.limit[0] in _OBSTACLES
+        if met:  # the tool slides along those as far as it can
             self.part = 0
         elif blocked or self.part not in open_parts:
             self.part = next((part for part in open_parts if part > self.part), 0)
@@ -74,7 +91,5 @@ class Goals:
     def joint_velocity(self) -> Array | None:
         if self.joint_pos is None:
             return None
-        speed = self.arm.limits.speed
-        return (_JOINT_RATE * (self.joint_pos - self.arm.state.joint_pos)).clip(
-            -speed / 2, speed / 2
-        )
+        speed = self.joint_share * self.arm.limits.speed
+        return (self.joint_rate * (self.joint_pos - self.arm.state.joint_pos)).clip(-speed, speed)

@@ -3,6 +3,7 @@
 import os
 
 from motrix_workbench.loop.commands import PAD_BUTTONS, Input, Leave, Pad
+from motrix_workbench.loop.frames import Rumble
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 os.environ.setdefault("SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", "1")
@@ -13,6 +14,7 @@ os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"  # or it would swallow SIGTERM
 import pygame
 from pygame._sdl2 import controller
 
+_RUMBLE_MS = 100  # so that it ends by itself if the loop does
 _AXES = ("LEFTX", "LEFTY", "RIGHTX", "RIGHTY", "TRIGGERLEFT", "TRIGGERRIGHT")
 _SDL_NAMES = {
     **{
@@ -52,6 +54,10 @@ class SdlPads:
             down = frozenset(name for name, button in _BUTTON_IDS.items() if pad.get_button(button))
             inputs.append(Pad(source, axes, down, pad.name))
         return inputs
+
+    def rumble(self, source: str, motors: Rumble) -> None:
+        if pad := self._open.get(source):
+            pad.rumble(*motors, _RUMBLE_MS)
 
     def _scan(self) -> None:
         for index in filter(controller.is_controller, range(controller.get_count())):

@@ -8,6 +8,7 @@ from motrix_workbench.deciders import make_decider
 from motrix_workbench.deciders.mpc.settings import MpcSettings
 from motrix_workbench.deciders.switchboard import Switchboard
 from motrix_workbench.deciders.teleop import Teleop, TeleopSettings
+from motrix_workbench.deciders.teleop.plugging import DeviceProcess
 from motrix_workbench.description import RunDescription
 from motrix_workbench.diagnostics.jacobian_check import JacobianFile
 from motrix_workbench.envs import Env
@@ -65,6 +66,27 @@ def configure(
     apply(run.settings)
 
 
+def _open_teleop(
+    run: RunDescription,
+    env: Env,
+    settings: TeleopSettings,
+    events: EventLog,
+    local_pads: Callable[[], list[Input]] | None,
+) -> Teleop:
+    pad = {k: v for path in run.config for k, v in presets.load(path).pad.items()}
+    if local_pads is None:
+        from motrix_workbench.deciders.teleop.sdl_pad import SdlPads
+
+        sdl = SdlPads()
+        teleop = Teleop(env, settings, pad, sdl.poll, sdl.rumble)
+    else:
+        teleop = Teleop(env, settings, pad, local_pads)
+    for spec in run.device:
+        device = DeviceProcess(spec, events)
+        teleop.plug(device.name, device, device.arm)
+    return teleop
+
+
 def open_session(
     run: RunDescription, local_pads: Callable[[], list[Input]] | None = None
 ) -> Session:
@@ -78,13 +100,8 @@ def open_session(
         asked = starting_controller(run) or (None if run.decider else "ik")
         if env.controller == "native" and asked == "ik" and "ik" in env.controllers:
             env.set_controller("ik")
-    if local_pads is None:
-        from motrix_workbench.deciders.teleop.sdl_pad import SdlPads
-
-        local_pads = SdlPads().poll
     events, settings = EventLog(), Settings()
-    pad = {k: v for path in run.config for k, v in presets.load(path).pad.items()}
-    teleop = Teleop(env, settings.add("teleop", TeleopSettings()), pad, local_pads)
+    teleop = _open_teleop(run, env, settings.add("teleop", TeleopSettings()), events, local_pads)
     make = partial(make_decider, env=env, lockstep=False, mpc=settings.add("mpc", MpcSettings()))
     deciders = Switchboard(env, teleop, events, make, run.decider)
     controllers = [*env.controllers, *run.controller, *plugins.installed("controller")]

@@ -102,6 +102,12 @@ class RunOptions:
 
 
 @dataclass(kw_only=True)
+class DeviceOptions:
+    device: Names = field(default_factory=list)
+    """spacemouse, lerobot:TYPE,port=PORT,id=ID or file.py:Name. May repeat; ,arm=2 binds it."""
+
+
+@dataclass(kw_only=True)
 class RecordOptions:
     record: Annotated[Path | None, arg(metavar="FILE")] = None
     """Record to this MCAP file."""

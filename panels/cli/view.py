@@ -9,16 +9,24 @@ from contextlib import ExitStack, closing, suppress
 
 from motrix_workbench.loop.link import Link
 from motrix_workbench.panels.cli.launch import start
-from motrix_workbench.panels.cli.options import PanelOptions, RecordOptions, RunOptions
+from motrix_workbench.panels.cli.options import (
+    DeviceOptions,
+    PanelOptions,
+    RecordOptions,
+    RunOptions,
+)
 from motrix_workbench.panels.terminal.text import printable
 
 
-def view(run: RunOptions, recording: RecordOptions, panels: PanelOptions) -> None:
+def view(
+    run: RunOptions, devices: DeviceOptions, recording: RecordOptions, panels: PanelOptions
+) -> None:
     """Drive and debug an arm in the browser and the terminal.
 
     --decider and --controller may repeat: the first starts, and all can be switched to.
     """
-    show(start(run.describe(**vars(recording), check_jacobian=panels.check_jacobian)), panels)
+    more = vars(devices) | vars(recording) | {"check_jacobian": panels.check_jacobian}
+    show(start(run.describe(**more)), panels)
 
 
 def show(link: Link, options: PanelOptions) -> None:

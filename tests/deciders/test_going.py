@@ -1,11 +1,9 @@
 """Typed places, named poses, and which arm and axes the keys drive."""
 
 import numpy as np
-import pytest
 from scipy.spatial.transform import Rotation
-from support import angle_between
+from support import angle_between, two_arms
 
-from motrix_workbench import assets
 from motrix_workbench.loop import commands as c
 from motrix_workbench.loop.places import read_place, spell_pose
 
@@ -101,18 +99,8 @@ def test_keys_and_a_local_pad_move_along_the_view(bench):
         np.testing.assert_allclose(moved / np.linalg.norm(moved), way, atol=1e-3)
 
 
-@pytest.fixture
-def two_arms(tmp_path):
-    path = tmp_path / "two.xml"
-    path.write_text(f"""<mujoco><asset><model name="arm" file="{assets.ROBOT}"/></asset><worldbody>
-      <body name="l" pos="0 0.6 0"><attach model="arm" body="base" prefix="left/"/></body>
-      <body name="r" pos="0 -0.6 0"><attach model="arm" body="base" prefix="right/"/></body>
-    </worldbody></mujoco>""")
-    return {"robot": str(path), "ee": ["left/tool", "right/tool"]}
-
-
-def test_a_key_and_a_button_switch_the_arm_and_a_pose_keeps_its_own(bench, two_arms):
-    run = bench(**two_arms)
+def test_a_key_and_a_button_switch_the_arm_and_a_pose_keeps_its_own(bench, tmp_path):
+    run = bench(**two_arms(tmp_path))
 
     def heights():
         return np.array([arm.target_pose[2] for arm in run.frame.arms])

@@ -6,8 +6,6 @@ import numpy as np
 import psutil
 import pytest
 
-from motrix_workbench.deciders.teleop.sdl_pad import SdlPads
-
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="finds SDL through /proc")
 
 STANDARD = (
@@ -56,7 +54,7 @@ def plug():
 
 @pytest.mark.parametrize("layout", [STANDARD, PLAYSTATION], ids=["xbox", "playstation"])
 def test_each_control_moves_its_axis_with_the_right_sign(bench, plug, layout):
-    run = bench(local_pads=SdlPads().poll)
+    run = bench(local_pads=None)
     assert run.run().pad is None
     pad = plug(layout)
     run.run(0.1)
@@ -76,7 +74,7 @@ def test_each_control_moves_its_axis_with_the_right_sign(bench, plug, layout):
 
 
 def test_unplugging_stops_the_target_and_replugging_works(bench, plug):
-    run = bench(local_pads=SdlPads().poll)
+    run = bench(local_pads=None)
     pad = plug()
     run.run(0.1)
     pad.set(lefty=-1, righttrigger=1)

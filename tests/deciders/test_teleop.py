@@ -4,7 +4,7 @@ from support import angle_between
 
 from motrix_workbench.controllers import rotations
 from motrix_workbench.deciders.teleop import bindings
-from motrix_workbench.deciders.teleop.devices import shaped
+from motrix_workbench.deciders.teleop.device import shaped
 from motrix_workbench.loop import commands as c
 
 
@@ -57,10 +57,10 @@ def test_stick_bias_gives_exactly_nothing_and_the_edge_is_continuous(bench):
     start = run.target
     run.run(60, pad(left_x=0.06, left_y=0.06, right_y=-0.06, lt=0.06))
     assert (run.target == start).all()
-    levels = np.array([shaped(x, 0, 0.12)[0] for x in np.linspace(0, 1, 1001)])
+    levels = np.array([shaped([x, 0], 0.12)[0] for x in np.linspace(0, 1, 1001)])
     assert levels[:121].max() == 0 and levels[-1] == pytest.approx(1)
     assert np.diff(levels).min() >= 0 and np.diff(levels).max() < 0.003
-    assert shaped(0.1, 0.1, 0.12) != (0, 0)  # the dead zone is round
+    assert any(shaped([0.1, 0.1], 0.12))  # the dead zone is round
 
 
 def test_a_pad_that_connects_off_centre_waits_for_neutral(bench):

@@ -245,8 +245,9 @@ class Controls:
 
     def _go_to(self, command: c.GoTo) -> None:
         inputs, deciders = self.poses.inputs(command, self._jogged_arm), self._deciders
-        if deciders.person.source not in (None, command.source):
-            raise InputError(f"{deciders.person.source} drives")
+        for each in inputs:
+            if other := deciders.person.obstacle(getattr(each, "arm", 0), command.source):
+                raise InputError(f"{other} drives")
         if deciders.name != "teleop":
             deciders.select("teleop")
         self.tuning.cancel()

@@ -13,13 +13,18 @@ from motrix_workbench.loop.frames import PadFrame
 class Person(Protocol):
     """The state of all input devices."""
 
-    jog_keys: dict[str, str]
     pad_bindings: dict[str, str]
     pad_help: dict[str, str]
 
     @property
+    def jog_keys(self) -> dict[str, str]: ...
+
+    @property
     def source(self) -> str | None:
-        """The device that drives now."""
+        """The devices that drive now."""
+
+    def obstacle(self, arm: int, source: str) -> str | None:
+        """The other source that keeps this one from driving that arm, if there is one."""
 
     def poll(self, other_decider: bool) -> list[Command]:
         """Read the local pad, and return what any pad's buttons have asked for."""

@@ -15,6 +15,8 @@ from motrix_workbench.robots.visual import Visual
 from motrix_workbench.settings import Tunable, Value
 
 Mode = Literal["live", "paused", "looking_back", "reviewing", "replaying", "comparing"]
+Rumble = tuple[float, float]  # of a pad's heavy motor and its light one, from 0 to 1
+NO_RUMBLE: Rumble = (0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class PadFrame:
     axes: tuple[float, ...]  # raw, as `commands.PAD_AXES`
     buttons: frozenset[str]
     note: str  # why the pad is ignored and what to do about it, or ""
+    rumble: Rumble = NO_RUMBLE
 
 
 @dataclass(frozen=True, kw_only=True)

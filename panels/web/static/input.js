@@ -4,6 +4,7 @@ import { act, publish, send, state } from "./store.js";
 
 const POLL_MS = 16;
 const REPEAT_MS = 50; // the loop drops an input that it has not heard again for 200 ms
+const RUMBLE_MS = 150; // so that it ends by itself if the loop does
 const WORD_MS = 1000; // between two letters
 const CAMERA_KEYS = /^(Key[WASDQE]|Arrow.*)$/; // viser would fly the camera with these
 
@@ -70,6 +71,16 @@ export function listenToKeys() {
 
 export function listenToGamepad() {
   const repeat = repeater("Pad");
+  let rumbledAt = 0;
+  const rumble = (pad) => {
+    const [strongMagnitude, weakMagnitude] = state.pad?.rumble ?? [];
+    const ours = state.pad?.source === state.layout?.source;
+    if (!ours || !(strongMagnitude || weakMagnitude)) return;
+    if (performance.now() < rumbledAt + REPEAT_MS) return;
+    rumbledAt = performance.now();
+    const effect = { duration: RUMBLE_MS, strongMagnitude, weakMagnitude };
+    pad.vibrationActuator?.playEffect("dual-rumble", effect).catch(() => {}); // not every pad can
+  };
   setInterval(() => {
     // A hidden tab keeps reporting the sticks as they last were.
     const pads = document.hidden ? [] : [...(navigator.getGamepads?.() ?? [])].filter(Boolean);
@@ -80,5 +91,6 @@ export function listenToGamepad() {
     const axes = [...pad.axes.slice(0, 4), ...TRIGGERS.map((index) => pad.buttons[index].value)];
     const buttons = BUTTONS.filter((name, index) => name !== "-" && pad.buttons[index]?.pressed);
     repeat({ axes, buttons, name: pad.id }, true);
+    rumble(pad);
   }, POLL_MS);
 }

@@ -7,6 +7,7 @@ import pytest
 from clutter import Clutter, hammer
 from support import drive
 
+from motrix_workbench import assets
 from motrix_workbench.deciders.evaluation import run_episodes, summarise
 from motrix_workbench.envs import Task, make
 from motrix_workbench.loop import commands
@@ -73,6 +74,31 @@ def test_a_pose_that_starts_too_close_holds_still_and_can_move_away(controller):
     held = drive(env, seconds=0.5)
     assert held["clearance"].max() < 4e-3 and np.ptp(held["ee_pos"], axis=0).max() < 1e-3
     assert drive(env, [0, -0.1], seconds=0.5)["clearance"][-1] > 0.012
+
+
+@pytest.mark.parametrize("raised", [0.0, 0.12])  # hand to hand, or one hand above the other
+def test_two_arms_that_go_at_each_other_stop_or_touch_gently(controller, raised, tmp_path):
+    home = 2 * "0 0.39 0 1.85 0 0.5 0 0.04 0.04 "
+    (path := tmp_path / "two.xml").write_text(f"""<mujoco>
+        <asset><model name="arm" file="{assets.ROBOT}"/></asset><worldbody>
+        <body pos="-0.55 0 0"><attach model="arm" body="base" prefix="left/"/></body>
+        <body pos="0.55 0 {raised}" quat="0 0 0 1">
+            <attach model="arm" body="base" prefix="right/"/></body>
+        </worldbody><keyframe><key name="home" qpos="{home}"/></keyframe></mujoco>""")
+    env = make("sandbox", controller=controller, robot=path, ee=["left/tool", "right/tool"])
+    seen = drive(env, [0.1, 0, 0, 0, 0, 0, 0, -0.1], seconds=1.5)
+    assert env.scene.distances.gaps(env.sim.dof_pos[0], within=0.012)
+    assert not seen["arm_contact_force"].any() and not seen["arm_contact_force_2"].any()
+    assert sizes(seen).max() < 60 and sizes(drive(env, seconds=0.3))[-1] < 10
+
+
+def test_a_load_heavier_than_the_force_limit_is_carried(bench):
+    run = bench(env="lift")
+    run.env.configure({"contact.max_force": 2.0})
+    run.env.shove("cube", np.array([0, 0, -5.0]), seconds=10)
+    run.grasp_and_lift()
+    assert run.holds_cube() and run.value("privileged.contact_force.z") < -5
+    assert run.tool[2] > 0.14
 
 
 def test_a_snapshot_taken_while_pressing_goes_on_exactly(controller):

@@ -33,9 +33,9 @@ def test_the_wrench_is_what_the_joints_exert():
     drive(env, [0, 0, -0.3, 0.5, 0.3, 0], seconds=0.7)
     env.configure(PRESS_DOWN | {"tool.offset.z": -0.1})
     seen = {name: rows[-20:].mean(axis=0) for name, rows in drive(env, seconds=3).items()}
-    assert np.linalg.norm(seen["wrench"][3:]) > 0.2
+    assert np.linalg.norm(seen["wrench"][3:]) > 0.1
     np.testing.assert_allclose(
-        seen["wrench"] @ seen["jacobian"], seen["bias"] - seen["joint_torque"], atol=0.1
+        seen["wrench"] @ seen["jacobian"], seen["bias"] - seen["joint_torque"], atol=0.03
     )
 
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from types import GetSetDescriptorType
 from typing import Any, TypeVar
@@ -60,7 +60,10 @@ def _content(file: Path) -> tuple[str, str | None]:
 @cache
 def _code() -> list[object]:
     sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(rotations.__file__)]
-    return [*map(version, ("motrixsim", "mujoco-core", "numpy")), *map(_content, sources)]
+    # A library's date tells its releases apart, and is much quicker to ask for than its version.
+    libraries = filter(None, map(find_spec, ("motrixsim", "mujoco", "numpy")))
+    dates = [Path(str(library.origin)).stat().st_mtime_ns for library in libraries]
+    return [*dates, *map(_content, sources)]
 
 
 class _Pickler(pickle.Pickler):

@@ -1,6 +1,7 @@
 """The real command, with its terminal UI and a websocket client that acts as a tab."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -57,6 +58,17 @@ def latency(_: list[Robot]) -> None:
 
 def lateness(_: list[Robot]) -> None:
     """Of each tick's start, in 60 s. A tick is missed if it ends after the next one is due."""
+    cases = {
+        "first view": (("--decider", CIRCLE), FIRST_VIEW, ()),
+        "every overlay, 40 traces": (("--decider", CIRCLE), FORTY, OVERLAYS),
+        "two cameras": (("--decider", CIRCLE, *CAMERAS), FIRST_VIEW, ()),
+        "MPC on lift": (("--env", "lift", "--decider", "mpc"), FIRST_VIEW, ()),
+    }
+    lateness_of(cases)
+
+
+def lateness_of(cases: dict[str, tuple]) -> None:
+    """A case is the command's flags, the signals that are plotted, and the overlays."""
     row(
         "with both panels and a recording",
         "p50 [ms]",
@@ -66,12 +78,6 @@ def lateness(_: list[Robot]) -> None:
         "real time",
         "plans a second",
     )
-    cases = {
-        "first view": (("--decider", CIRCLE), FIRST_VIEW, ()),
-        "every overlay, 40 traces": (("--decider", CIRCLE), FORTY, OVERLAYS),
-        "two cameras": (("--decider", CIRCLE, *CAMERAS), FIRST_VIEW, ()),
-        "MPC on lift": (("--env", "lift", "--decider", "mpc"), FIRST_VIEW, ()),
-    }
     for name, (flags, signals, overlays) in cases.items():
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "run.mcap")
@@ -84,7 +90,7 @@ def lateness(_: list[Robot]) -> None:
                 plans = []
                 for _ in range(60):
                     time.sleep(1)
-                    plans.append(tab.state["plan"])
+                    plans += re.findall(r"(\d+) Hz", tab.state["words"]["plan"])
                 end = tab.state["clock"]["time"]
             moments = [m for m in Recording(file).moments(start) if m.stepped and m.time <= end]
         names = [signal.name for signal in moments[0].signals]
@@ -98,7 +104,7 @@ def lateness(_: list[Robot]) -> None:
             *(f"{x:.2f}" for x in np.percentile(late, [50, 99, 100])),
             missed,
             f"{(end - start) / 60:.3f}",
-            f"{np.mean([plan['rate'] for plan in plans if plan]):.1f}" if any(plans) else "-",
+            f"{np.array(plans, float).mean():.1f}" if plans else "-",
         )
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 BUILT_IN = ("teleop", "policy", "mpc", "hold")
 PREVIEW = "mpc"  # its plans can be shown while another decides
 PRELOADED = "policy"  # importing onnxruntime holds up several ticks: better at once than in motion
-_FILES = ("FILE.onnx", "FILE.mcap", "FILE.csv", "RUN_DIRECTORY")
+_FILES = ("FILE.onnx", "FILE.mcap", "FILE.csv", "RUN_DIRECTORY", "lerobot:FOLDER", "ws://HOST:PORT")
 
 
 def shipped_policy(env: Env) -> Path:
@@ -38,7 +38,7 @@ def make_decider(
 ) -> Decider:
     """`policy`, `mpc`, `hold`, a file, `file.py:Name` or an entry point. This may take a while.
 
-    In lock-step, MPC plans before each of its actions, and is repeatable.
+    In lock-step, MPC and chunked policies are waited for, so that they are never late.
     """
     if reason := unavailable(env).get(spec):
         raise InputError(reason)
@@ -51,12 +51,22 @@ def make_decider(
         planner = Mpc(env, lockstep=lockstep, seed=env.seed, settings=mpc)
         planner.wait_ready()
         return planner
+    if spec.startswith("lerobot:"):
+        from motrix_workbench.deciders.chunks.checkpoint import open_checkpoint
+
+        folder = Path(spec.removeprefix("lerobot:")).expanduser()
+        return open_checkpoint(folder, env, lockstep=lockstep)
+    if spec.startswith(("ws://", "wss://")):
+        from motrix_workbench.deciders.chunks.openpi import open_server
+
+        return open_server(spec, env, lockstep=lockstep)
     if spec not in BUILT_IN and exports.is_export(Path(spec)):
         spec, suffix = str(exports.find_onnx(Path(spec), env)), ".onnx"
     if spec == "policy" or suffix == ".onnx":
-        from motrix_workbench.deciders.policy import Policy
+        from motrix_workbench.deciders.policy import open_policy
 
-        return Policy(shipped_policy(env) if spec == "policy" else Path(spec), env)
+        path = shipped_policy(env) if spec == "policy" else Path(spec)
+        return open_policy(path, env, lockstep=lockstep)
     if suffix == ".csv":
         from motrix_workbench.deciders.trajectory import Trajectory
 

@@ -81,6 +81,10 @@ class Switchboard:
         return self.name not in ("teleop", "hold") and not self.takeover
 
     @property
+    def looks_ahead(self) -> bool:
+        return isinstance(self._ready[self.name], LooksAhead)
+
+    @property
     def warning(self) -> str:
         late = [seconds for seconds in self._durations if seconds > self._env.ctrl_dt]
         if len(late) > 1:
@@ -138,6 +142,8 @@ class Switchboard:
             self.takeover = takeover
             if not takeover:
                 self.person.reset(_ONLY_ENV)
+            if not takeover and self.looks_ahead:  # its plan would pull the arm back
+                self._reset_decider()
         name, started = "teleop" if takeover else self.name, time.perf_counter()
         decider = self._ready[name]
         try:
@@ -155,14 +161,11 @@ class Switchboard:
     def restart(self) -> None:
         self._adapter.restart()
         self.person.reset(_ONLY_ENV)
-        try:
-            self._ready[self.name].reset(_ONLY_ENV)
-        except (Exception, SystemExit) as error:
-            self._fail(self.name, "failed", error)
+        self._reset_decider()
 
     def plan(self, obs: Observation) -> PlanView | None:
         """If the decider has none, the preview's, which runs too while its actions are dropped."""
-        name = self.name if isinstance(self._ready[self.name], LooksAhead) else catalog.PREVIEW
+        name = self.name if self.looks_ahead else catalog.PREVIEW
         if name in (*self.unavailable, *self._failures):
             return None
         if not isinstance(planner := self._ready.get(name), LooksAhead):
@@ -187,6 +190,12 @@ class Switchboard:
     def close(self) -> None:
         for decider in self._ready.values():
             close(decider)
+
+    def _reset_decider(self) -> None:
+        try:
+            self._ready[self.name].reset(_ONLY_ENV)
+        except (Exception, SystemExit) as error:
+            self._fail(self.name, "failed", error)
 
     def _load(self, name: str) -> None:
         if name not in self._pending:

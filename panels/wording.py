@@ -130,9 +130,10 @@ def _grip(arm: ArmFrame) -> str:
 
 
 def _plan(frame: Frame) -> str:
-    if plan := frame.views.plan:
-        return f"plan {1000 * plan.age:3.0f} ms old, {plan.rate:2.0f} Hz × {plan.samples}"
-    return ""
+    if not (plan := frame.views.plan):
+        return ""
+    figures = f"{1000 * plan.age:3.0f} ms old, {plan.rate:2.0f} Hz"
+    return f"plan {figures} × {plan.samples}" if plan.samples else f"chunk {figures}"
 
 
 def _driver(frame: Frame) -> str:

@@ -8,12 +8,12 @@ import gc
 import multiprocessing
 import os
 import pickle
-import signal
 import threading
 import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from motrix_workbench.deciders.children import end_with_parent
 from motrix_workbench.deciders.mpc.mppi import Trials, blend, explore
 from motrix_workbench.deciders.mpc.plan import Plan, Request
 from motrix_workbench.deciders.mpc.rollouts import Rollouts
@@ -115,8 +115,7 @@ def _pickled(message: object) -> bytes:
 
 
 def _serve(connection: Connection, description: bytes, share: slice, background: bool) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     _take_cores(share, background)
     try:
         _answer(connection, Rollouts(pickle.loads(description)), share)
@@ -145,10 +144,3 @@ def _answer(connection: Connection, rollouts: Rollouts, share: slice) -> None:
         with suppress(SimulationError):
             trials = explore(rollouts, request, share)
         connection.send(trials)
-
-
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(0)

@@ -15,7 +15,7 @@ COMMANDS = {
     "play": "run episodes with no person and no server",
     "bench": "compare deciders and controllers on the same episodes",
     "replay": "open a recording, or verify it",
-    "export": "write a recording as CSV or HDF5",
+    "export": "write a recording as CSV, HDF5, a video or a LeRobot dataset",
     "compare": "lay a real arm's log over its simulation",
     "inspect": "describe a robot file",
     "envs": "list the envs, and what their actions mean",

@@ -20,6 +20,7 @@ _SEVERITIES: dict[str, Severity] = {
     "ended": "bad",
     "stale": "bad",
     "decider_failed": "bad",
+    "lost_policy": "bad",
 }
 
 
@@ -98,7 +99,7 @@ class PlanView:
     best: Array  # (steps, 3)
     age: float  # s since the state that the plan started from
     rate: float  # plans a second
-    samples: int  # candidates tried
+    samples: int  # candidates tried; 0 for a policy's chunk
 
 
 @dataclass(frozen=True, kw_only=True)

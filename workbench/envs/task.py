@@ -50,6 +50,11 @@ class Task:
         members = {name: getattr(type(self), name) for name in dir(type(self))}
         self.rewards = {k: v for k, v in members.items() if isinstance(v, RewardTerm)}
 
+    @property
+    def sentence(self) -> str:
+        """What is wanted, for people and for policies: the first paragraph of the docstring."""
+        return " ".join((type(self).__doc__ or "").strip().split("\n\n")[0].split())
+
     @classmethod
     def props(cls, robot: Robot) -> str | None:
         """MJCF of the objects that the task adds to the scene."""

@@ -65,6 +65,10 @@ class Deciders(Protocol):
     def automatic(self) -> bool:
         """Whether episodes may end by themselves under this decider."""
 
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether this decider has a plan of its own to show."""
+
     def select(self, name: str) -> None: ...
 
     def poll(self) -> None:

@@ -40,7 +40,7 @@ def layout(
     )
     return Layout(
         env=env.name,
-        task=" ".join((type(env.task).__doc__ or "").strip().split("\n\n")[0].split()),
+        task=env.task.sentence,
         robot=Path(scene.robot.path).name,
         ctrl_dt=env.ctrl_dt,
         arms=tuple(arms),

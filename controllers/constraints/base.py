@@ -18,7 +18,7 @@ class Rows:
     matrix: Array | None = None  # (batch, size, n); None for a constraint that is `on_joints`
     low: Array | float = -np.inf  # (batch, size)
     high: Array | float = np.inf
-    envs: Array | None = None  # if given, the arrays hold these envs only, and the others are free
+    envs: Array | None = None  # rising indices: the arrays hold these envs only; others are free
 
 
 class Constraint:

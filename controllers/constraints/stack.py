@@ -51,7 +51,7 @@ class Stack:
                 part = slice(end, end := end + constraint.size)
                 if constraint.slides:
                     self.slides += range(part.start, part.stop)
-            if rows is None:
+            if rows is None or (rows.envs is not None and not len(rows.envs)):
                 continue
             if rows.matrix is not None:
                 self.matrix[:, part] = self._select(rows.matrix, rows.envs, 0)

@@ -18,7 +18,7 @@ class Floor(Constraint):
         matrix = problem.jacobian[:, [2, 0]]
         matrix = matrix if self.envs is None else matrix[self.envs]
         return Rows(
-            matrix=matrix, low=np.array([[self.least, -np.inf]] * len(matrix)), envs=self.envs
+            matrix=matrix, low=np.tile([self.least, -np.inf], (len(matrix), 1)), envs=self.envs
         )
 
 
@@ -46,6 +46,11 @@ def test_rows_may_be_given_for_some_envs_only(env, states):
     _, twist, status = solve(env, states(0.2), [0, 0, -0.1, 0, 0, 0], Floor(True, envs=chosen))
     np.testing.assert_array_equal(np.flatnonzero(twist[:, 2] > -0.09), chosen)
     np.testing.assert_array_equal(np.flatnonzero(status.limit), chosen)
+
+
+def test_rows_for_no_env_bind_nothing(env, states):
+    _, _, status = solve(env, states(0.2), [0, 0, -5, 0, 0, 0], Floor(True, envs=np.arange(0)))
+    assert "speed" in status.binding and "floor" not in status.binding
 
 
 def test_a_demand_for_motion_is_met_if_it_can_be(env, states):

@@ -152,9 +152,9 @@ def _escape(env, seconds=0.3):
     for direction in np.vstack([np.eye(3), -np.eye(3)]):
         env.restore(start)
         before = [arm.truth.ee_pos for arm in env.arms]
-        actions = np.zeros((env.num_envs, *env.action_space.shape))
+        actions = np.ones((env.num_envs, *env.action_space.shape))  # a hand may have a post in it
         for column in columns:
-            actions[:, column : column + 3] = speed * direction
+            actions[:, column : column + 6] = *(speed * direction), 0, 0, 0
         for _ in range(round(seconds / env.ctrl_dt)):
             env.step(actions)
         moved = np.array([arm.truth.ee_pos for arm in env.arms]) - before

@@ -97,6 +97,22 @@ def test_clearance_is_the_least_distance_by_the_files_own_shapes(env, distances)
     assert (found[~apart] <= 0).all()
 
 
+def test_no_gap_between_the_hand_and_a_box_is_missed(env, distances):
+    model = solid_spec(env).compile()
+    data, hand = mujoco.MjData(model), model.body("hand").geomadr[0]
+    boxes = [model.geom(f"prop/{name}").id for name in ("wall", "board", "crate")]
+    dof_pos, seen = states(env, 6000)[0], 0
+    for pose in dof_pos:
+        data.qpos[:5] = pose[env.arms[0].chain.pos_index]
+        mujoco.mj_kinematics(model, data)
+        expected = min(mujoco.mj_geomDistance(model, data, hand, box, 1, None) for box in boxes)
+        if 0 < expected < 0.04:
+            found = [g.distance for g in distances.gaps(pose, 0.05) if g.first == "hand"]
+            assert np.abs(np.subtract(found, expected)).min() < 1e-4
+            seen += 1
+    assert seen > 80
+
+
 def test_rows_give_the_rate_of_each_distance(env, distances):
     dof_pos, dof_vel = states(env, 200)
     now = distances.nearest(dof_pos, dof_vel, SIGHT)[0]

@@ -3,6 +3,8 @@
 The engine has no distance query. Nothing is simulated in this model.
 """
 
+from itertools import product
+
 import mujoco
 import numpy as np
 
@@ -23,6 +25,7 @@ _JOINTS = {
 }
 _HULL_VERTICES = 300  # within 0.4 mm of a CAD part's thousands, and seven times as quick to make
 _UNUSED = ("MULTICCD", "ISLAND", "SPRING", "DAMPER", "GRAVITY", "LIMIT", "FRICTIONLOSS")
+_CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _WXYZ = [3, 0, 1, 2]
 
 
@@ -73,11 +76,14 @@ class Shapes:
         geom.type = getattr(mujoco.mjtGeom, f"mjGEOM_{visual.shape.upper()}")
         geom.contype, geom.conaffinity = (bits & (2**31 - 1) | extra_bits for bits in visual.mask)
         linear, shift = visual.transform[:3, :3], visual.transform[:3, 3]
-        if isinstance(visual.mesh, tuple):
-            geom.meshname = geom.name
+        corners = visual.mesh[0] if isinstance(visual.mesh, tuple) else None
+        if visual.shape == "box" and not body.name.startswith(SCENERY):
+            corners = _CORNERS * visual.size  # MuJoCo misses some gaps between two boxes
+        if corners is not None:
+            geom.type, geom.meshname = mujoco.mjtGeom.mjGEOM_MESH, geom.name
             mesh = self.spec.add_mesh(name=geom.name, maxhullvert=_HULL_VERTICES)
             mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL  # a thin one has no volume
-            mesh.uservert = (np.reshape(visual.mesh[0], (-1, 3)) @ linear.T + shift).ravel()
+            mesh.uservert = (np.reshape(corners, (-1, 3)) @ linear.T + shift).ravel()
         else:
             geom.pos, geom.size = shift, np.resize(visual.size, 3)
             mujoco.mju_mat2Quat(geom.quat, np.ravel(linear).astype(float))

@@ -20,3 +20,11 @@ def bench(tmp_path, monkeypatch):
     yield open_bench
     for each in opened:
         each.session.close()
+
+
+def pytest_terminal_summary(terminalreporter):
+    """One line on what was left out, in place of a line for each test."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    if reasons := sorted({report.longrepr[2].removeprefix("Skipped: ") for report in skipped}):
+        needs = "; ".join(reason.split(":")[0] for reason in reasons)
+        terminalreporter.write_line(f"Left out ({needs}). `.ci/run` installs and runs it all.")

@@ -22,6 +22,7 @@ from motrix_workbench.loop.commands import PAD_BUTTONS
 
 EXPECTED = ("Refused", "Paused: the simulation diverged")  # wild gains may well do the second
 LEFT_ALONE = ("loop.speed", "loop.patience", "mpc.lockstep")
+DEVICE = f"{HERE.parent}/examples/device.py:Circles"
 LEVEL = 1.05  # times the memory at a fifth of a full-length run, that the rest may take
 
 
@@ -153,7 +154,7 @@ def soak(seconds: float = 1800, seed: int = 0) -> int:
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
         flags = {
             "driven": ("--env", "lift", "--record", "soak.mcap"),
-            "switched": ("--env", "sandbox"),
+            "switched": ("--env", "sandbox", "--device", DEVICE),
             "compared": ("compare", "log.mcap"),
         }
         programs = {k: Program(stack, rng, *words, folder=folder) for k, words in flags.items()}

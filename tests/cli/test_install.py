@@ -9,6 +9,9 @@ import zipfile
 import pytest
 from support import ROOT
 
+from motrix_workbench.bridges import lerobot
+from motrix_workbench.panels.cli import main
+
 UV = os.environ.get("UV") or shutil.which("uv")
 pytestmark = pytest.mark.skipif(not (UV and (ROOT / ".git").exists()), reason="needs uv and git")
 
@@ -36,7 +39,17 @@ def test_wheel(tmp_path):
     tracked = run("git", "ls-tree", "-r", "--name-only", "HEAD", *folders, cwd=ROOT).split()
     assert {"motrix_workbench/" + path.removeprefix("workbench/") for path in tracked} <= set(names)
     assert "100% success" in plays(wheel, tmp_path)
+    assert "torch" not in run(UV, "pip", "freeze", "--python", "venv", cwd=tmp_path)
 
 
 def test_git_url(tmp_path):
     assert "100% success" in plays(f"git+{ROOT.as_uri()}", tmp_path)
+
+
+def test_without_the_lerobot_extra_the_way_to_it_is_named(monkeypatch, capsys):
+    monkeypatch.setattr(lerobot, "distributions", lambda name: [])
+    assert main(["export", "demos.mcap", "demos", "--format", "lerobot"]) == 2
+    assert main(["bench", "--decider", "lerobot:act"]) == 2
+    errors = capsys.readouterr().err
+    assert errors.count("--extra lerobot") == 2
+    assert ("Python 3.12" in errors) == (sys.version_info < (3, 12))

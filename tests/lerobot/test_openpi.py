@@ -18,9 +18,10 @@ def test_a_server_cannot_tell_our_client_from_openpis():
 
     env = make("lift", cameras=["front", "wrist"], image_size=(48, 64))
     obs = env.reset().obs
+    state = np.hstack([obs.controller["joint_pos"], obs.controller["grip"]], dtype=np.float32)
     question = {
-        "observation/state": np.r_[obs.controller["joint_pos"][0], obs.controller["grip"][0]],
-        "observation/environment_state": obs.privileged["goal_pos"][0],
+        "observation/state": state[0],
+        "observation/environment_state": obs.privileged["goal_pos"][0].astype(np.float32),
         "observation/image": obs.images["front"][0],
         "observation/wrist_image": obs.images["wrist"][0],
         "prompt": env.task.sentence,

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -58,16 +59,20 @@ def latency(_: list[Robot]) -> None:
 
 def lateness(_: list[Robot]) -> None:
     """Of each tick's start, in 60 s. A tick is missed if it ends after the next one is due."""
-    cases = {
-        "first view": (("--decider", CIRCLE), FIRST_VIEW, ()),
-        "every overlay, 40 traces": (("--decider", CIRCLE), FORTY, OVERLAYS),
-        "two cameras": (("--decider", CIRCLE, *CAMERAS), FIRST_VIEW, ()),
-        "MPC on lift": (("--env", "lift", "--decider", "mpc"), FIRST_VIEW, ()),
-    }
-    lateness_of(cases)
+    everything = (("--env", "lift", "--decider", "mpc"), FORTY, OVERLAYS)
+    lateness_of(
+        {
+            "first view": (("--decider", CIRCLE), FIRST_VIEW, ()),
+            "two cameras": (("--decider", CIRCLE, *CAMERAS), FIRST_VIEW, ()),
+            "every overlay, 40 traces, MPC on lift": everything,
+        }
+    )
+    lateness_of(
+        {"the same on one core": everything}, preexec_fn=partial(os.sched_setaffinity, 0, {0})
+    )
 
 
-def lateness_of(cases: dict[str, tuple]) -> None:
+def lateness_of(cases: dict[str, tuple], **options: object) -> None:
     """A case is the command's flags, the signals that are plotted, and the overlays."""
     row(
         "with both panels and a recording",
@@ -81,7 +86,10 @@ def lateness_of(cases: dict[str, tuple]) -> None:
     for name, (flags, signals, overlays) in cases.items():
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "run.mcap")
-            with running(*flags, "--record", file) as command, closing(Wire(command.url)) as tab:
+            with (
+                running(*flags, "--record", file, **options) as command,
+                closing(Wire(command.url)) as tab,
+            ):
                 tab.ask("Look", signals=signals)
                 for overlay in overlays:
                     tab.ask("Show", overlay=overlay, on=True)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +17,16 @@ from motrix_workbench.panels.cli.assembly import open_session
 
 
 def env_step(robots: list[Robot]) -> None:
-    row("robot", "envs", "IK / bare", "OSC / bare", "IK [µs an env]")
+    row("robot", "envs", "IK, OSC / bare", "the same with avoidance", "IK [µs an env]")
     for robot in robots:
-        for count in (1, 64, 1024, 4096, 10_000):
+        for count in (1, 64, 1024, 10_000):
             _env_step(robot, count)
 
 
 def _env_step(robot: Robot, count: int) -> None:
-    envs = [make("reach", count, name, **robot.options) for name in ("ik", "osc")]
+    envs = [make("reach", count, name, **robot.options) for name in ("ik", "osc") * 2]
+    for env in envs[:2]:
+        env.configure({"avoid.enabled": False})
     actions = np.random.default_rng(0).normal(0, 0.1, (count, *envs[0].action_space.shape))
     bare = make("reach", count, **robot.options)
     bare.step(0 * actions)  # which leaves the torques that hold it still
@@ -31,13 +34,13 @@ def _env_step(robot: Robot, count: int) -> None:
     def step(env):
         return env.step(actions if env.memory["steps"][0] % 20 < 10 else -actions).obs.policy
 
-    ik, osc, engine = race(
-        lambda: step(envs[0]),
-        lambda: step(envs[1]),
+    *times, engine = race(
+        *(partial(step, env) for env in envs),
         lambda: bare.scene.model.step_n(bare.sim.data, bare.substeps),
         seconds=10 if count > 64 else 1,
     )
-    row(robot, count, f"{ik / engine:.2f}", f"{osc / engine:.2f}", f"{1e6 * ik / count:.0f}")
+    ratios = [f"{ik / engine:.2f}, {osc / engine:.2f}" for ik, osc in (times[:2], times[2:])]
+    row(robot, count, *ratios, f"{1e6 * times[0] / count:.0f}")
 
 
 def memory(_: list[Robot]) -> None:

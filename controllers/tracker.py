@@ -7,7 +7,7 @@ import numpy as np
 
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array, vecdot
-from motrix_workbench.controllers.command import JointCommand, Status
+from motrix_workbench.controllers.command import JointCommand, Limit, Status
 from motrix_workbench.controllers.rotations import dot, norm
 from motrix_workbench.controllers.state import ArmState, Target
 from motrix_workbench.controllers.tunable import per_env, tunable
@@ -16,6 +16,7 @@ Law = Callable[[ArmState, Target], JointCommand]
 
 _STILL = 1e-4  # m/s or rad/s
 _FIRMER = 3.0  # than in motion, spare joints are held while the target is still
+_TURN = np.array([[0], [1]], np.float32)
 _SINGULAR = 0.01  # damping λ
 _YIELD = 0.3  # of its lead, in each step
 
@@ -90,6 +91,9 @@ def _step(step: Array, error: Array, status: Status, moving: Array, dt: float) -
         # It falls back as far as the tool, and no further.
         share = dot(lead, withheld) / (dot(withheld, withheld) + 1e-18)
         step = step - (share.clip(0, 1) * withheld).reshape(step.shape)
+        # A turn that yields is never withheld, and would push along an obstacle for good.
+        obstructed = (status.limit == Limit.CLEARANCE) | (status.limit == Limit.CONTACT_FORCE)
+        step -= _YIELD * (error * _TURN).reshape(step.shape) * (obstructed[:, None] & ~moving)
     if np.count_nonzero(singular := status.damping > _SINGULAR):
         # Left alone in a singularity, the arm would thrash for a target that it cannot reach.
         step = step - _YIELD * error.reshape(step.shape) * (singular[:, None] & ~moving)

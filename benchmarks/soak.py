@@ -131,7 +131,8 @@ class Program:
             while len(self._stalled) > 2:
                 self._stalled.pop(0).close()
         ended = self.command.process.poll() is not None or state["words"]["restart"]
-        return faults_in(self._watcher) + (["the program or its loop ended"] if ended else [])
+        last_words = f"{self.command.process.args[1:3]} or its loop ended: {state['words']}"
+        return faults_in(self._watcher) + ([last_words] if ended else [])
 
     def open(self, env: str, robot: str) -> None:
         self._tab.ask("Open", env=env, robot=robot)

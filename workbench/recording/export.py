@@ -1,10 +1,10 @@
 """A recording's demos as CSV, HDF5 or a video. All stream, in constant memory."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from motrix_workbench.errors import InputError
+from motrix_workbench.files import written_whole
 from motrix_workbench.recording.attempts import tally
 from motrix_workbench.recording.csv_export import write_csv
 from motrix_workbench.recording.demos import Demos
@@ -36,31 +36,19 @@ def export(
         raise InputError(f"{out}: the name must end in one of {', '.join(_FORMATS)}")
     if film and kind == "csv":
         raise InputError(f"{out}: a CSV file cannot hold pictures; use .hdf5 or .mp4")
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} exists; choose another name, or pass --overwrite")
-    for loss in recording.losses:
-        note(loss)
-    demos = Demos(recording, progress)
-    partial |= kind != "hdf5" and demos.is_log
-    demos.choose(successes_only=successes_only, partial=partial)
-    signals = demos.signals(matrices=matrices)
-
-    # Written beside it first, so that a failure leaves no half of a file and spoils no old one.
-    draft = out.with_name(f".{out.name}.partial")
-    try:
-        with draft.open("w+b") as file:
-            if kind == "csv":
-                write_csv(file, demos, signals)
-            elif kind == "hdf5":
-                write_hdf5(file, demos, signals, film)
-            else:
-                write_video(file, demos, film or Film(recording, size=VIDEO_SIZE))
-        draft.replace(out)
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    with written_whole(out, overwrite=overwrite) as file:
+        for loss in recording.losses:
+            note(loss)
+        demos = Demos(recording, progress)
+        partial |= kind != "hdf5" and demos.is_log
+        demos.choose(successes_only=successes_only, partial=partial)
+        signals = demos.signals(matrices=matrices)
+        if kind == "csv":
+            write_csv(file, demos, signals)
+        elif kind == "hdf5":
+            write_hdf5(file, demos, signals, film)
+        else:
+            write_video(file, demos, film or Film(recording, size=VIDEO_SIZE))
     if demos.left_out:
         note(f"left out: {demos.left_out}")
     if doubtful := tally(attempt for attempt in demos.chosen if not attempt.is_demo):

@@ -7,7 +7,7 @@ from motrix_workbench.errors import InputError
 PREFIX = "motrixlab:"  # of one of its envs, for `make`
 TASK_PREFIX = "workbench-"  # of one of our tasks, in its registry
 # Opened through MotrixLab, these would only be a copy of a copy.
-OUR_TASKS = {PREFIX + TASK_PREFIX + task: task for task in ("reach", "push", "lift")}
+OUR_TASKS = {PREFIX + TASK_PREFIX + task: task for task in ("reach", "push", "lift", "shelf")}
 
 
 def register() -> None:

@@ -38,7 +38,8 @@ def pressing_speed(arm: ArmHandle, rows: Array, force: Array, max_force: Array) 
         rows: (envs, points, joints), of the speed out of each contact.
         force: (envs, points), in N, over the last step.
     """
-    made = -np.matvec(rows, arm.group.state.joint_vel)
+    # A rebound must not be followed, or the hand would hop.
+    made = np.maximum(-np.matvec(rows, arm.group.state.joint_vel), 0)
     shortfall = np.maximum(-np.matvec(rows, arm.group["commanded_joint_vel"]) - made, 0)
     aim = _AIM * max_force
     scaled = shortfall * np.minimum(aim / np.maximum(force, 1e-6), _GROWTH)

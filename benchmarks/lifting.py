@@ -1,6 +1,8 @@
 """How often a robot lifts the cube, under a scripted pick and under the shipped policy.
 
 python benchmarks/lifting.py ROBOT [--mount FILE] [--scene FILE] [--episodes 16]
+
+The script is also a decider: `--decider benchmarks/lifting.py:Pick`.
 """
 
 import argparse
@@ -18,8 +20,7 @@ PHASES = [75, 135, 175]  # the steps at which it goes down, closes and lifts
 class Pick:
     """Above the cube, down, close, and on to the goal."""
 
-    def __init__(self, half_size):
-        self.half_size, self.steps = half_size, 0
+    steps = 0
 
     def reset(self, env_ids):
         self.steps = 0
@@ -28,7 +29,7 @@ class Pick:
         truth, phase = obs.privileged, np.searchsorted(PHASES, self.steps, "right")
         actions = np.zeros((len(truth["ee_pos"]), 7))
         if phase < 2:
-            above = self.half_size * (2.5 if phase == 0 else -0.3)
+            above = 0.055 if phase == 0 else -0.006
             actions[:, :3] = 4 * (truth["tips_to_object"] + np.array([0, 0, above]))
             actions[:, 3:6] = 3 * np.cross(truth["pointing"], [0, 0, -1])
             actions[:, 5] += np.arctan2(*truth["object_yaw"].T)
@@ -50,7 +51,7 @@ def main():
     cell = vars(parser.parse_args())
     env = make("lift", cell.pop("episodes"), **cell)
     for name, decider in (
-        ("script", Pick(env.task.half[0])),
+        ("script", Pick()),
         ("policy", make_decider("policy", env)),
     ):
         env.reset()

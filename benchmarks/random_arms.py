@@ -23,7 +23,9 @@ from motrix_workbench.sim.simulation import Simulation
 
 # The two solvers let equalities give way differently, so here none gives way.
 RIGID = [0.9999, 0.9999, 0.001]
-STEP = 1e-4  # s; so short that no integrator matters
+# In s. A light, strongly damped joint needs the shorter step for its integrator not to matter,
+# and a slow one the longer for rounding not to.
+STEPS = (1e-4, 1e-5)
 # How the repairs begin that excuse a difference in accelerations. Nothing excuses the others.
 EXCUSES = (
     "The engine ignores",
@@ -204,13 +206,13 @@ class Writer:
         )
 
 
-def differences(robot, model, rng):
+def differences(robot, model, rng, step):
     """The kinds of figure in which the workbench's robot is not MuJoCo's model."""
     options, flags = robot.world.simulate_option, mujoco.mjtDisableBit
     options.disable_contacts = options.disable_frictionloss = True
     model.opt.disableflags |= flags.mjDSBL_CONTACT.value | flags.mjDSBL_FRICTIONLOSS.value
-    model.opt.timestep, model.opt.integrator = STEP, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    scene, count = Scene(robot, STEP), 4
+    model.opt.timestep, model.opt.integrator = step, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    scene, count = Scene(robot, step), 4
     sim, bodies = Simulation(scene, count), [model.body(i).name for i in range(1, model.nbody)]
     links = [scene.link_names.index(name) for name in bodies]
     found = set()
@@ -246,7 +248,7 @@ def differences(robot, model, rng):
         alike = np.abs((poses[row, :, 3:] * np.roll(data.xquat[1:], -1, axis=1)).sum(axis=1))
         compare("poses", poses[row, :, :3], data.xpos[1:], 1e-5)
         compare("poses", alike, 1, 1e-5)
-        ours, theirs = (sim.dof_vel[row] - qvel[row]) / STEP, (data.qvel - qvel[row]) / STEP
+        ours, theirs = (sim.dof_vel[row] - qvel[row]) / step, (data.qvel - qvel[row]) / step
         compare("accelerations", ours, theirs, 0.01 * np.abs(theirs).max())
     return found
 
@@ -256,10 +258,12 @@ def examine(seed, folder):
     path = Path(folder, f"arm_{seed}.xml")
     path.write_text(Writer(seed).text())
     robot, model = load_robot(path, ["tool"]), mujoco.MjModel.from_xml_path(str(path))
-    found = differences(robot, model, np.random.default_rng(seed))
+    for step in STEPS:
+        if not (found := differences(robot, model, np.random.default_rng(seed), step)):
+            return "agrees"
     if found == {"accelerations"} and any(line.startswith(EXCUSES) for line in robot.repairs):
         return "listed"
-    return "silent: " + ", ".join(sorted(found)) if found else "agrees"
+    return "silent: " + ", ".join(sorted(found))
 
 
 def main():

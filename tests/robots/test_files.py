@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from robots.samples import SOUND, joint, mjcf, shape, urdf
+from robots.samples import SOUND, joint, mjcf, said, shape, urdf
 
 from motrix_workbench.errors import InputError, ModelError
 from motrix_workbench.robots import macros
@@ -133,3 +133,27 @@ def test_a_menagerie_name_opens_a_local_copy(write, tmp_path, monkeypatch):
         load_robot("panda")
     with pytest.raises(InputError, match="unitree_go1, unitree_go2"):
         load_robot("unitree")
+
+
+SLOPPY = {
+    "unknown material": {"tip": '<geom size="0.01" mass="0" material="gone"/>'},
+    "unknown target": {"tip": '<camera mode="targetbody" target="gone"/>'},
+    "pos beside fromto": {
+        "tip": '<geom type="capsule" size="0.01" mass="0" pos="1 0 0" fromto="0 0 0 0 0 0.1"/>'
+    },
+    "euler of <site>": {"tip": '<site quat="1 0 0 0" euler="0 0 1" size="0"/>'},
+    "ctrllimited without": {"extra": '<actuator><motor joint="j1" ctrllimited="true"/></actuator>'},
+    "solver of <option>": {"extra": '<option solver="PGSIMPR"/>'},
+    "the <key>": {"extra": '<keyframe><key name="k"/><key name="k"/></keyframe>'},
+    "from 7 to 6": {"extra": '<keyframe><key qpos="0 0 0 0 0 0 0"/></keyframe>'},
+}
+
+
+@pytest.mark.parametrize("notice", SLOPPY)
+def test_what_only_mujoco_refuses_opens_with_a_notice(write, notice):
+    robot = load_robot(write(mjcf(world='<geom type="plane" size="1 1"/>', **SLOPPY[notice])))
+    assert said(robot, notice) and len(robot.arms[0].joints) == 6
+
+
+def test_an_arm_may_have_one_joint(write):
+    assert load_robot(write(urdf(joints=1))).arms[0].joints == ("j1",)

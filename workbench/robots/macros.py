@@ -12,7 +12,8 @@ from motrix_workbench.errors import ModelError
 from motrix_workbench.robots.document import MAX_XML_BYTES, Element, parse_xml
 from motrix_workbench.robots.packages import Packages
 
-MAX_SECONDS = 10
+MAX_SECONDS = 10  # of the processor, so that a busy machine refuses no good file
+_PATIENCE = 12  # times that, by the clock: for a macro that waits, and on other systems than Linux
 MAX_MEMORY = 2**30
 
 
@@ -30,18 +31,20 @@ def expand_macros(
     packages: Packages, arguments: Mapping[str, str]
 ) -> tuple[Element, list[Path], list[str]]:
     """The URDF, the files that it included, and the arguments that it used."""
-    job = json.dumps([packages.urdf, packages.given, dict(arguments)], default=str)
+    job = json.dumps([packages.urdf, packages.given, dict(arguments), MAX_SECONDS], default=str)
     code = f"from {__name__} import _expand; _expand()"
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-c", code, job],
             capture_output=True,
-            timeout=MAX_SECONDS,
+            timeout=_PATIENCE * MAX_SECONDS,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # each thread reserves memory
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise ModelError(f"xacro did not finish within the limit of {MAX_SECONDS} s") from None
+        raise ModelError(f"xacro did not finish in {_PATIENCE * MAX_SECONDS} s") from None
+    if done.returncode < 0:  # ended by the system
+        raise ModelError(f"xacro did not finish within the limit of {MAX_SECONDS} s")
     if done.returncode:
         raise ModelError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
     text, files, used = json.loads(done.stdout.splitlines()[-1])
@@ -52,11 +55,12 @@ def _expand() -> None:
     import xacro  # type: ignore[import-untyped]
     from xacro import substitution_args
 
+    urdf, given, arguments, seconds = json.loads(sys.argv[1])
     if sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
-    urdf, given, arguments = json.loads(sys.argv[1])
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
     packages, used = Packages(Path(urdf), given), set()
 
     def find(name: str) -> str:

@@ -11,7 +11,7 @@ from motrix_workbench.deciders.teleop.goals import Goals
 from motrix_workbench.envs import Env, Observation
 from motrix_workbench.settings import as_columns
 
-_BLEND_SHARE = 0.25  # of each joint's speed limit, at the height of a blend
+_BLEND_SHARE = 0.4  # of each joint's speed limit, at the height of a blend
 _FASTEST_BLEND = 1.0  # rad/s or m/s
 _SHORTEST_BLEND = 0.5  # s
 _JOINT_RATE = 20.0  # 1/s

@@ -19,11 +19,28 @@ PLAYSTATION = (
 )
 
 
+RUMBLE = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_uint16, ctypes.c_uint16)
+
+
+class Description(ctypes.Structure):
+    """SDL_VirtualJoystickDesc"""
+
+    _fields_ = (
+        ("counts", ctypes.c_uint16 * 8),  # version, type, axes, buttons, and four that stay zero
+        ("masks", ctypes.c_uint32 * 2),
+        ("before", ctypes.c_void_p * 4),
+        ("rumble", RUMBLE),
+        ("after", ctypes.c_void_p * 3),
+    )
+
+
 class VirtualPad:
     def __init__(self, layout=STANDARD, **resting):
         path = next(m.path for m in psutil.Process().memory_maps() if "libSDL2-2" in m.path)
         self.sdl = sdl = ctypes.CDLL(path)
-        self.index = sdl.SDL_JoystickAttachVirtual(1, 6, 15, 0)
+        self.motors, self._on_rumble = (0, 0), RUMBLE(self._rumble)
+        description = Description(counts=(1, 1, 6, 15), rumble=self._on_rumble)
+        self.index = sdl.SDL_JoystickAttachVirtualEx(ctypes.byref(description))
         sdl.SDL_JoystickOpen.restype = ctypes.c_void_p
         self.stick = ctypes.c_void_p(sdl.SDL_JoystickOpen(self.index))
         sdl.SDL_GameControllerMappingForDeviceIndex.restype = ctypes.c_char_p
@@ -39,6 +56,10 @@ class VirtualPad:
                 self.sdl.SDL_JoystickSetVirtualAxis(self.stick, number, round(32767 * value))
             else:
                 self.sdl.SDL_JoystickSetVirtualButton(self.stick, number, value)
+
+    def _rumble(self, _, heavy, light):
+        self.motors = heavy / 65535, light / 65535
+        return 0
 
     def unplug(self):
         self.sdl.SDL_JoystickDetachVirtual(self.index)
@@ -90,3 +111,20 @@ def test_unplugging_stops_the_target_and_replugging_works(bench, plug):
     pad.set(lefty=1)
     run.run(0.2)
     assert run.target[0] < stopped[0] - 0.04
+
+
+def test_it_rumbles_on_contact_and_at_a_limit_only(bench, plug):
+    run = bench(local_pads=None, env="sandbox")
+    pad = plug()
+    run.run(0.1)
+    pad.set(righty=1)
+    run.run(0.3)
+    assert pad.motors == (0, 0)
+    run.run(2.5)
+    assert pad.motors[0] > 0.7 and pad.motors[1] == 0
+    pad.set(righty=0)
+    run.run(0.04)
+    assert pad.motors == (0, 0)
+    pad.set(righty=-0.7, lefty=-0.7)
+    assert run.run(4).reason.cause == "out_of_reach"
+    assert pad.motors[0] == 0 and pad.motors[1] > 0.5

@@ -24,7 +24,7 @@ def handover(robots: list[Robot]) -> None:
         for seed in range(5):
             run = Bench(env="lift", robot=str(robot.path), ee=robot.ee.split(","), seed=seed)
             with closing(run.session):
-                height, from_giver, from_taker = figures = hand_over(run)
+                height, from_giver, from_taker = figures = hand_over(run, slant=0.5)
             done = height > 0.1 and from_giver > 0.1 and from_taker < 0.03
             row(robot, seed, *(f"{1000 * x:.0f}" for x in figures), "yes" if done else "no")
 

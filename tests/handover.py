@@ -35,8 +35,11 @@ class Hand:
         self.turn = Rotation.from_rotvec(share * (self.aim[1] * self.turn.inv()).as_rotvec()) * self.turn
 
 
-def hand_over(run):
-    """Drives a `Bench`. Returns the cube's height and its distance from each grasp, in m."""
+def hand_over(run, slant):
+    """Drives a `Bench`. Returns the cube's height and its distance from each grasp, in m.
+
+    The giver points `slant` rad below the horizontal, and the taker comes in level.
+    """
     env = run.env
     giver, taker = hands = [Hand(arm) for arm in env.arms]
     for index, hand in enumerate(hands):
@@ -50,7 +53,7 @@ def hand_over(run):
         run.run(0.3)
 
     def cube():
-        return env.objects["cube"].pose[0].astype(float)
+        return env.objects["cube"].pose(env.sim.dof_pos)[0].astype(float)
 
     move(0.1)
     start, middle = cube(), (giver.pos + taker.pos) / 2
@@ -59,25 +62,29 @@ def hand_over(run):
     side, middle[2] = np.cross(UP, onward), start[2] + 0.2
     faces = Rotation.from_quat(start[3:]).as_matrix().T[:2]
     face = max(faces, key=lambda normal: abs(normal @ side))
+    face = face * np.sign(face @ side)
 
-    giver.reach(start[:3] + 0.08 * UP, -UP, face)
+    def slanted(across):
+        return np.cos(slant) * np.cross(across, UP) - np.sin(slant) * UP
+
+    giver.reach(start[:3] + 0.08 * UP, slanted(face), face)
     taker.reach(middle + 0.12 * onward, -onward, UP)
     move(2)
-    giver.reach(start[:3] + 0.005 * UP, -UP, face)
+    giver.reach(start[:3], slanted(face), face)
     move(1)
     giver.opening = 0
     move(0.4)
-    giver.reach(start[:3] + 0.1 * UP, -UP, face)
+    giver.reach(start[:3] + 0.1 * UP, slanted(face), face)
     move(0.6)
-    giver.reach(middle, onward, side)
-    move(2.5)
-    taker.reach(cube()[:3] + 0.005 * onward, -onward, UP)
+    giver.reach(middle, slanted(side), side)
+    move(2)
+    taker.reach(cube()[:3] , -onward, UP)
     move(1.2)
     taker.opening = 0
     move(0.4)
     giver.opening = 1
     move(0.4)
-    giver.reach(middle - 0.1 * onward, onward, side)
+    giver.reach(middle - 0.1 * onward, slanted(side), side)
     taker.reach(middle + 0.08 * onward, -onward, UP)
     move(1)
     return cube()[2] - start[2], *(np.linalg.norm(cube()[:3] - _grasp(arm)) for arm in env.arms)

@@ -32,7 +32,9 @@ class Hand:
 
     def advance(self, share):
         self.pos = self.pos + share * (self.aim[0] - self.pos)
-        self.turn = Rotation.from_rotvec(share * (self.aim[1] * self.turn.inv()).as_rotvec()) * self.turn
+        self.turn = (
+            Rotation.from_rotvec(share * (self.aim[1] * self.turn.inv()).as_rotvec()) * self.turn
+        )
 
 
 def hand_over(run, slant):
@@ -78,7 +80,7 @@ def hand_over(run, slant):
     move(0.6)
     giver.reach(middle, slanted(side), side)
     move(2)
-    taker.reach(cube()[:3] , -onward, UP)
+    taker.reach(cube()[:3], -onward, UP)
     move(1.2)
     taker.opening = 0
     move(0.4)

@@ -69,8 +69,10 @@ class Teleop:
 
     @property
     def insists(self) -> bool:
-        """Whether this overrides the other decider, if there is one."""
-        return self.source is not None
+        """Whether this overrides another decider. Sticks alone do not, as they get bumped."""
+        return any(goals.held or goals.opening is not None for goals in self._goals) or any(
+            "takeover" in channel.reading.buttons for channel in self._drivers.channels
+        )
 
     @property
     def jog_keys(self) -> dict[str, str]:

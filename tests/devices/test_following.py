@@ -110,7 +110,13 @@ def test_it_does_not_disturb_another_decider_or_a_foreign_arm(bench):
 
 @pytest.mark.parametrize(
     "parts",
-    [{"twist": [0] * 3}, {"pose": [0] * 7}, {"joints": [0]}, {"buttons": ["fire"]}, {"grip": np.inf}],
+    [
+        {"twist": [0] * 3},
+        {"pose": [0] * 7},
+        {"joints": [0]},
+        {"buttons": ["fire"]},
+        {"grip": np.inf},
+    ],
 )
 def test_a_wrong_reading_names_its_part(parts):
     with pytest.raises(InputError, match=next(iter(parts))[:-1]):

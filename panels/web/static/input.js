@@ -91,6 +91,7 @@ export function listenToGamepad() {
     const axes = [...pad.axes.slice(0, 4), ...TRIGGERS.map((index) => pad.buttons[index].value)];
     const buttons = BUTTONS.filter((name, index) => name !== "-" && pad.buttons[index]?.pressed);
     repeat({ axes, buttons, name: pad.id }, true);
-    rumble(pad);
+    // Letting go ends it even if the loop has stopped reporting.
+    if (buttons.length || axes.some((axis) => Math.abs(axis) > 0.1)) rumble(pad);
   }, POLL_MS);
 }

@@ -93,6 +93,8 @@ class DeviceProcess:
                         buttons.update(reading.buttons)  # a press may be shorter than a tick
                 case str(problem):
                     self._problem = problem
+                    if problem:  # the log has room for all of it
+                        self._events.add("info", f"{self.name}: {problem}")
                     break  # so that even a short unplugging is seen
                 case _Failure():
                     self._fail(message)

@@ -10,7 +10,7 @@ from motrix_workbench.deciders.teleop.leader import Leader
 from motrix_workbench.deciders.teleop.plugging import Reopening
 from motrix_workbench.errors import InputError
 
-pytest.importorskip("lerobot")
+pytest.importorskip("lerobot.motors")
 
 
 @pytest.fixture

@@ -156,3 +156,13 @@ def test_the_joint_command_replays_under_the_joint_controller():
         action = obs.controller["joint_command"] - env.arms[0].home.joint_pos
         copied = twin.step(np.pad(action, ((0, 0), (0, 1)))).obs
     assert copied.privileged["ee_pos"] == pytest.approx(obs.privileged["ee_pos"], abs=5e-4)
+
+
+def test_fingers_on_slow_servos_keep_up_with_their_target(tmp_path):
+    slow = assets.ROBOT.read_text().replace('kp="1200"', 'kp="500" kv="50"')
+    (file := tmp_path / "slow.xml").write_text(slow)
+    env = make("sandbox", robot=file)
+    for _ in range(20):
+        obs = env.step([[0, 0, 0, 0, 0, 0, -0.5]]).obs.controller
+    assert obs["grip_target"] == pytest.approx(0.5, abs=0.01)
+    assert obs["grip"] == pytest.approx(0.5, abs=0.05)  # they would trail by 0.14

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -303,11 +304,18 @@ class GripperTerm(ActionTerm):
         np.array([1.0]),
     )
 
+    @cached_property
+    def _lag(self) -> Array:
+        """Seconds by which each finger's servo trails a moving set-point."""
+        servos, fingers = self.arm.sim.scene.joints.actuators, self.arm.chain.grip_actuators
+        return servos.damping[fingers] / servos.stiffness[fingers]
+
     def process(self, actions: Array) -> None:
-        arm = self.arm
+        arm, before = self.arm, self.arm["grip_target"]
         assert arm.gripper
-        arm["grip_target"] = opening = opened(arm["grip_target"], actions, arm.ctrl_dt)
-        arm.sim.ctrl[:, arm.chain.grip_actuators] = arm.gripper.ctrl(opening)
+        arm["grip_target"] = opening = opened(before, actions, arm.ctrl_dt)
+        ahead = opening + self._lag * (opening - before) / arm.ctrl_dt
+        arm.sim.ctrl[:, arm.chain.grip_actuators] = arm.gripper.ctrl(ahead.clip(0, 1))
 
     def actions_for(self, motions: Motions) -> Array:
         return motions[self.arm].grip_rate

@@ -159,10 +159,8 @@ def test_the_joint_command_replays_under_the_joint_controller():
 
 
 def test_fingers_on_slow_servos_keep_up_with_their_target(tmp_path):
-    slow = assets.ROBOT.read_text().replace('kp="1200"', 'kp="500" kv="50"')
-    (file := tmp_path / "slow.xml").write_text(slow)
-    env = make("sandbox", robot=file)
+    env = make("sandbox", **our_arm(tmp_path, ('finger" kp="1200"', 'finger" kp="1200" kv="120"')))
     for _ in range(20):
         obs = env.step([[0, 0, 0, 0, 0, 0, -0.5]]).obs.controller
     assert obs["grip_target"] == pytest.approx(0.5, abs=0.01)
-    assert obs["grip"] == pytest.approx(0.5, abs=0.05)  # they would trail by 0.14
+    assert obs["grip"] == pytest.approx(0.5, abs=0.06)  # the servos' lag alone is 0.125

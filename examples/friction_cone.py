@@ -10,7 +10,7 @@ from motrix_workbench.controllers import qp
 from motrix_workbench.envs import Env
 
 FRICTION = 0.3  # less than the table's own, to be safe
-PRESSED = 1.0  # N
+PRESSED = 0.1  # N
 
 # On the force that the tool exerts, x, y and z: a pyramid that lies inside the cone.
 SLOPE = FRICTION / np.sqrt(2)

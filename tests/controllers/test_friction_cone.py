@@ -15,7 +15,8 @@ PLANTED = f"{Path(__file__).parents[2]}/examples/friction_cone.py:Planted"
 
 def push_sideways(name):
     """Press with 10 N in one env and 20 N in the other, and then ask for a sideways motion."""
-    env = make(name, 2, controller="osc")
+    unguarded = {"avoid.enabled": False, "contact.max_force": 500.0}  # so that only the cone acts
+    env = make(name, 2, controller="osc", settings=unguarded)
     drive(env, [0, 0, -0.22], 1.2)
     env.configure({"osc.force_axes.z": True, "osc.wrench.z": np.array([-10.0, -20.0])})
     drive(env, seconds=1)

@@ -1,6 +1,7 @@
 """Record, export, train and run, with the real LeRobot."""
 
 import json
+import resource
 import shutil
 import sys
 
@@ -123,6 +124,27 @@ def test_takeovers_are_flagged_and_can_be_episodes_of_their_own(bench, demos, tm
     assert (fixes.num_episodes, fixes.num_frames) == (2, flags.sum())
 
 
+def test_short_episodes_join_longer_ones_and_single_frames_are_left_out(demos, tmp_path, capsys):
+    one, two = tmp_path / "one.mcap", tmp_path / "two.mcap"
+    assert run("play", "--env", "lift", "--seconds", 0.04, "--record", one) == 0
+    assert run("play", "--env", "lift", "--seconds", 0.14, "--record", two) == 0
+    dataset = exported(two, one, demos, two, tmp_path / "out", "--fps", 10, *PICTURES)
+    assert dataset.num_episodes == 4 and "single frame" in capsys.readouterr().err
+    first, last = (dataset[i]["observation.images.wrist"] for i in (1, len(dataset) - 1))
+    assert (first - last).abs().mean() < 0.01
+
+
+@pytest.mark.parametrize("flags", [(), PICTURES])
+def test_a_full_disk_is_one_line_and_leaves_nothing(demos, tmp_path, capsys, flags):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        assert run("export", demos, tmp_path / "out", "--format", "lerobot", *flags) == 2
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "cannot be written" in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
 def test_a_recording_of_the_first_release_gets_estimated_commands(tmp_path, capsys):
     dataset = exported(ROOT / "tests/recording/version_1.mcap", tmp_path / "out", *PICTURES)
     lead = dataset[3]["action"][:7] - dataset[3]["observation.state"][:7]
@@ -137,7 +159,7 @@ def test_a_recording_of_the_first_release_gets_estimated_commands(tmp_path, caps
         (("--fps", 60), "from 1 to 50"),
         (("--observe", "cube"), "unknown observation 'cube'"),
         (("--image-size", 63, 64), "even sides"),
-        (("--takeovers-only", *PICTURES), "nobody took over"),
+        (("--takeovers-only", *PICTURES), "no takeover"),
         ((ROOT / "tests/recording/version_1.mcap",), "one dataset has one observation.env"),
     ],
 )
@@ -160,7 +182,7 @@ def test_an_interrupted_export_spoils_no_old_dataset(demos, dataset, tmp_path, m
     assert run("export", demos, tmp_path, "--format", "lerobot", "--overwrite") == 2
     assert run("export", demos, out, "--format", "lerobot", "--overwrite", *PICTURES) == 130
     assert list(tmp_path.iterdir()) == [out]
-    assert datasets.LeRobotDataset("local/test", out).fps == 30
+    assert json.loads((out / "meta/info.json").read_text())["fps"] == 30
     assert exported(demos, out, "--overwrite").fps == 50
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,6 +13,8 @@ from motrix_workbench.errors import InputError
 
 # LeRobot copies a whole video file to add an episode to it, so large files take quadratic time.
 _VIDEO_FILE_MB = 1
+# With B-frames, a very short episode's video cannot be joined to a longer one's.
+_ENCODER = {"vcodec": "h264", "crf": 18, "preset": "veryfast", "extra_options": {"bf": 0}}
 
 
 def export_dataset(
@@ -39,10 +42,12 @@ def export_dataset(
             for index, source in enumerate(sources):
                 _add(dataset, source, partial(report, index), note)
             if not dataset.num_episodes:
-                raise InputError("nobody took over in these attempts; leave out --takeovers-only")
+                wanted = "takeover" if sources[0].content.takeovers_only else "demo"
+                raise InputError(f"there is no {wanted} of two frames or more to export")
             return dataset.num_episodes
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror or error}") from None
+    except (OSError, RuntimeError) as error:  # the second is how an encoder's thread fails
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{out} cannot be written: {cause}") from None
 
 
 def _add(
@@ -52,7 +57,10 @@ def _add(
     for loss in recording.losses:
         note(loss)
     for episode in source.episodes(demos):
-        for frame in episode:
+        if len(start := list(islice(episode, 2))) < 2:  # LeRobot has no statistics for one frame
+            note(f"left out of {recording.path}: an episode that is a single frame at this --fps")
+            continue
+        for frame in chain(start, episode):
             dataset.add_frame(frame)
         dataset.save_episode()
     if demos.left_out:
@@ -108,7 +116,7 @@ def _dataset(root: Path, source: Frames) -> Iterator[Any]:
         root,
         robot_type=source.robot,
         video_backend="pyav",
-        rgb_encoder=RGBEncoderConfig(vcodec="h264", crf=18, preset="veryfast"),
+        rgb_encoder=RGBEncoderConfig(**_ENCODER),
         streaming_encoding=True,
         encoder_drop_on_full=False,
         video_files_size_in_mb=_VIDEO_FILE_MB,

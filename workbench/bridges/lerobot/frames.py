@@ -38,7 +38,7 @@ class Frames:
     """`env` is the recording's, built again. `film` makes the pictures, if there are any."""
 
     def __init__(self, recording: Recording, env: Env, film: Film | None, content: Content):
-        self.recording, self._film, self._content = recording, film, content
+        self.recording, self._film, self.content = recording, film, content
         rate = 1 / recording.header.ctrl_dt
         self.fps = int(rate + 1e-6) if content.fps is None else content.fps
         if not 1 <= self.fps <= rate + 1e-6:
@@ -71,14 +71,14 @@ class Frames:
 
     def demos(self, progress: Callable[[float], object]) -> Demos:
         """A correction counts also in an attempt that was never finished."""
-        demos, content = Demos(self.recording, progress), self._content
+        demos, content = Demos(self.recording, progress), self.content
         partial = content.partial or content.takeovers_only
         demos.choose(successes_only=content.successes_only, partial=partial)
         return demos
 
     def episodes(self, demos: Demos) -> Iterator[Iterator[dict[str, Any]]]:
         for attempt in demos.chosen:
-            if not self._content.takeovers_only:
+            if not self.content.takeovers_only:
                 yield self._frames(demos.steps(attempt))
                 continue
             for taken_over, steps in groupby(demos.steps(attempt), _is_takeover):
@@ -101,7 +101,7 @@ class Frames:
         return frame
 
     def _action(self, steps: list[Step]) -> Array:
-        if self._content.twists:  # their mean goes as far in the frame as they did
+        if self.content.twists:  # their mean goes as far in the frame as they did
             return np.mean([self._read(ACTION, step.result) for step in steps], axis=0)
         if self.estimates_commands:
             return self._estimated_command(steps[0])
@@ -120,7 +120,7 @@ class Frames:
             return row
         signal = self._columns[key][int(np.argmin(np.isfinite(row)))].signal
         hint = ""
-        if key == ACTION and self._content.twists:
+        if key == ACTION and self.content.twists:
             hint = f": the action of {moment.controller} was no twist, so leave out --twists"
         raise InputError(f"{self.recording.path} lacks {signal} at {moment.time:.2f} s{hint}")
 

@@ -136,8 +136,10 @@ def hammer(env, seconds, seed=0):
         changes = random.random((count, 1)) < env.ctrl_dt / 0.5
         actions = np.where(changes, random.uniform(low, high, actions.shape), actions)
         step(actions)
-    # Joint positions stop by staying as they are, and twists by being zero.
-    still = actions if env.controller == "joint" else np.zeros_like(actions)
+    still = np.zeros_like(actions)
+    for term, columns in env.action_terms:
+        if term.in_joint_space:  # a far goal that is kept is still input
+            still[:, columns] = term.arm.state.joint_pos - term.offset
     speeds = [step(still) for _ in range(round(2.2 / env.ctrl_dt))]
     verdict.unrest[:] = np.abs(speeds[round(2 / env.ctrl_dt) :]).max(axis=(0, 2))
     if env.controller != "joint":

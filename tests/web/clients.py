@@ -13,6 +13,8 @@ import zstandard
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from motrix_workbench.loop import commands
+
 HOSTILE = "<img src=x onerror=window.injected=1>[/b]"
 PATIENCE = 60  # s
 
@@ -84,23 +86,47 @@ class Tab:
             f"import('/workbench/store.js').then(({{state}}) => {expression})"
         )
 
-    def drag(self, node, position, path):
-        """With the mouse, along points in the frame of a node, once that is at `position`."""
+    def await_node(self, node, position):
         self.wait(
             """([name, at]) => __viserMutable.nodeRefFromName[name]?.matrix.elements
                 .slice(12, 15).every((x, i) => Math.abs(x - at[i]) < 1e-3)""",
-            [node, position.tolist()],
+            [node, np.asarray(position).tolist()],
         )
+
+    def move_goal(self, link, position):
+        """Until the tab has drawn it there, its arrows may lie over another gizmo."""
+        link.send(commands.MoveGoal(position))
+        self.await_node("/gizmos/goal", position)
+
+    def drag(self, node, position, path):
+        """With the mouse, along points in the frame of a node, once that is at `position`."""
+        self.await_node(node, position)
         self.wait("""() => {
             const box = document.querySelector("#root").getBoundingClientRect();
             return Math.abs(__viserMutable.camera.aspect - box.width / box.height) < 0.01;
         }""")
+        self.page.evaluate("""() => {
+            const send = (window.viserSend ??= __viserMutable.sendMessage);
+            window.grabbed = null;
+            __viserMutable.sendMessage = (message) => {
+                if (message.type === "TransformControlsDragStartMessage") grabbed = message.name;
+                send(message);
+            };
+        }""")
+        for pixel in until(lambda: self._grab(node, path))[1:]:
+            self.page.mouse.move(*pixel)
+
+    def _grab(self, node, path):
+        """The path's pixels; or None if the press missed, as it may while the view settles."""
         self.await_paint()
         pixels = self.pixels(node, path)
         self.page.mouse.move(*pixels[0])
         self.page.mouse.down()
-        for pixel in pixels[1:]:
-            self.page.mouse.move(*pixel)
+        if grabbed := self.page.evaluate("grabbed"):
+            assert grabbed == node
+            return pixels
+        self.page.mouse.up()
+        return None
 
     def pixels(self, node, path):
         return self.page.evaluate(

@@ -83,4 +83,6 @@ def tab(open_tab, link):
     """The same tab for every test, as opening one takes seconds without a graphics card."""
     open_tab.ready()
     yield open_tab
+    if not open_tab.page.is_closed():
+        open_tab.page.mouse.up()  # or one failure in a drag would fail the tests after it
     assert open_tab.errors == []

@@ -46,7 +46,7 @@ def test_the_first_view_is_calm_and_nothing_covers_the_scene(tab):
 
 
 def test_dragging_the_gizmo_moves_the_tool_there(tab, link):
-    link.send(commands.MoveGoal(ASIDE))
+    tab.move_goal(link, ASIDE)
     start, size = tool(link)[:3], gizmos.ARROWS * link.layout.arms[0].reach
     upward = [(0, 0, 0.85 * size + way) for way in (0, 0.05, 0.1)]
     tab.drag("/gizmos/arrows_0", start, upward)
@@ -56,7 +56,7 @@ def test_dragging_the_gizmo_moves_the_tool_there(tab, link):
 
 
 def test_turning_the_gizmo_a_quarter_about_x_turns_the_tool_so(tab, link):
-    link.send(commands.MoveGoal(ASIDE))
+    tab.move_goal(link, ASIDE)
     start, radius = tool(link), 0.65 * gizmos.ARCS * link.layout.arms[0].reach
     angles = np.radians([45, 75, 105, 135])
     tab.drag(
@@ -70,7 +70,7 @@ def test_turning_the_gizmo_a_quarter_about_x_turns_the_tool_so(tab, link):
 
 def test_the_goal_can_be_dragged(tab, link):
     start, size = np.array(ASIDE), gizmos.GOAL_ARROWS * link.layout.arms[0].reach
-    link.send(commands.MoveGoal(ASIDE))
+    tab.move_goal(link, ASIDE)
     tab.drag("/gizmos/goal", start, [(0, 0, 0.8 * size + way) for way in (0, 0.1)])
     tab.page.mouse.up()
     until(lambda: np.linalg.norm(link.frame.goal_pos - start - (0, 0, 0.1)) < 0.005)
@@ -124,7 +124,7 @@ def test_names_stay_text(tab, link):
     link.send(commands.Set(HOSTILE, 1.0))  # comes back in an error
     tab.page.locator(".notices").get_by_text(HOSTILE).wait_for()
     tab.pane("Drive")
-    tab.page.locator(".slider").get_by_text(HOSTILE).wait_for()
+    tab.page.locator(".slider:visible").get_by_text(HOSTILE).wait_for()
     tab.press("Add plot")
     tab.page.keyboard.insert_text("privileged.joint_pos onerror")
     tab.page.keyboard.press("Enter")
@@ -241,7 +241,7 @@ def test_nothing_moves_under_a_pointer_on_the_timeline(tab, link):
     x, y = box["x"] + 0.7 * box["width"], box["y"] + box["height"] / 2
     mouse.move(x, y)
     mouse.down()
-    tab.page.locator(".steps .primary").wait_for()
+    tab.page.locator(".steps").get_by_text("Go on from here").wait_for()
     before, (start, end) = link.frame.time, link.frame.timeline
     mouse.move(x + 1, y)
     mouse.up()
@@ -252,7 +252,7 @@ def test_nothing_moves_under_a_pointer_on_the_timeline(tab, link):
 
 @pytest.mark.parametrize("node", ["arrows_0", "goal"])
 def test_a_reset_in_a_drag_is_not_undone_by_letting_go(tab, link, node):
-    link.send(commands.MoveGoal(ASIDE))
+    tab.move_goal(link, ASIDE)
     home, episode, reach = tool(link)[:3], link.frame.episode, link.layout.arms[0].reach
     start, size = (np.array(ASIDE), gizmos.GOAL_ARROWS) if node == "goal" else (home, gizmos.ARROWS)
     tab.drag(f"/gizmos/{node}", start, [(0, 0, 0.85 * size * reach + way) for way in (0, 0.1)])
@@ -305,7 +305,7 @@ def test_a_gamepad_moves_the_tool_until_its_tab_closes(tab, link):
 def test_a_narrow_window_keeps_the_status_and_all_notices_readable(tab, link):
     tab.page.close()
     tab.ready(width=700)
-    tab.page.locator(".notices").get_by_text("WebGL").wait_for()
+    tab.page.locator(".entry").get_by_text("WebGL").wait_for(state="attached")
     tab.pane("Tuning")
     link.send(commands.Set("ik.gain", -1))
     tab.page.locator(".notices").get_by_text("ik.gain").wait_for()

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from web.clients import run_for, until
 
-from motrix_workbench.loop import commands
 from motrix_workbench.panels.web import gizmos, pointing
 
 
@@ -18,7 +17,7 @@ def arrives(link, pos, within=2e-3):
 
 @pytest.mark.parametrize("axis", [0, 1, 2])
 def test_each_arrow_can_be_grabbed_from_the_first_camera(tab, link, axis):
-    link.send(commands.MoveGoal((0.2, -0.35, 0.3)))
+    tab.move_goal(link, (0.2, -0.35, 0.3))
     start, way = link.frame.arms[0].target_pose, np.eye(3)[axis]
     tip = 0.7 * gizmos.ARROWS * link.layout.arms[0].reach * way
     tab.drag("/gizmos/arrows_0", start[:3], [tip, tip + 0.05 * way])

@@ -18,6 +18,7 @@ export function logPane() {
     entries.prepend(...events.map(entry).reverse());
     while (entries.children.length > MOST_ENTRIES) entries.lastChild.remove();
   });
+  on("notice", (text) => entries.prepend(entry({ time: state.clock.time, kind: "info", text })));
   return [section("Events", entries)];
 }
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import laws
 import live
+import long_logs
 import rendering
 import stepping
 import switching
@@ -24,6 +25,7 @@ PARTS = {
         rendering.cameras,
         *(live.latency, live.lateness, live.traffic, live.start_up),
         *(switching.switches, switching.hangs),
+        long_logs.long_logs,
     )
 }
 

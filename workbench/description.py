@@ -61,6 +61,7 @@ class RunDescription(EnvDescription):
     record: Path | None = None
     overwrite: bool = False
     replay: Path | None = None
+    mirror: str | None = None  # a live arm, as NAME[,OPTION=VALUE]...
     log: Path | None = None  # a real arm's, to compare with
     log_hints: LogHints = field(default_factory=LogHints)
     check_jacobian: str | None = None

@@ -14,6 +14,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import Any
 
 from motrix_workbench import plugins
 from motrix_workbench.deciders.base import close
@@ -24,11 +25,23 @@ from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.loop import watchdog
 from motrix_workbench.loop.events import EventLog, details, explanation
 
-_BUILT_IN = {"spacemouse": SpaceMouse}
 _LEROBOT = "lerobot:"
 _PERIOD = 0.002  # s between reads, at least
 _RETRY = 1.0  # s between tries to open an unplugged device
 _CLOSING = 1.0  # s that a device gets for its `close`
+
+
+@dataclass(frozen=True)
+class Family:
+    """What a flag's names mean. It is pickled for the device's process."""
+
+    noun: str  # in messages, and in the name of its entry points' group
+    built_in: Mapping[str, Callable[..., Any]]
+    lerobot: Callable[..., Any]  # takes the type, and the options
+    adapter: Callable[..., Device] | None = None  # makes a member into a device
+
+
+_DEVICES = Family("device", {"spacemouse": SpaceMouse}, Leader)
 
 
 @dataclass(frozen=True)
@@ -70,10 +83,11 @@ class DeviceProcess:
         spec: `NAME[,OPTION=VALUE]...`. The option `arm`, from 1, binds it to an arm.
     """
 
-    def __init__(self, spec: str, events: EventLog):
+    def __init__(self, spec: str, events: EventLog, family: Family = _DEVICES):
+        self._family = family
         self._spec, self._options = plugins.split_options(spec)
         self.name, self.arm = Path(self._spec).name, _arm(self._options.pop("arm", None))
-        _check_name(self._spec)
+        _check_name(self._spec, family)
         self._events, self._files = events, plugins.FileWatch([self._spec])
         self._process: BaseProcess | None = None
         self._connection: Connection | None = None
@@ -115,7 +129,7 @@ class DeviceProcess:
             self._process.kill()
         context = multiprocessing.get_context("spawn")  # a fork would hang the engine's threads
         self._connection, theirs = context.Pipe()
-        arguments = (self._spec, self._options, theirs)
+        arguments = (self._spec, self._options, self._family, theirs)
         self._process = context.Process(target=_serve, args=arguments, name="device", daemon=True)
         self._process.start()
         theirs.close()
@@ -133,7 +147,8 @@ class DeviceProcess:
 
     def _fail(self, failure: _Failure) -> None:
         self._connection, self._problem = None, failure.text
-        self._events.add("error", f"The device {self.name} failed: {failure.text}", failure.details)
+        text = f"The {self._family.noun} {self.name} failed: {failure.text}"
+        self._events.add("error", text, failure.details)
 
 
 def _arm(option: str | None) -> int | None:
@@ -144,23 +159,23 @@ def _arm(option: str | None) -> int | None:
     return int(option) - 1
 
 
-def _check_name(spec: str) -> None:
+def _check_name(spec: str, family: Family) -> None:
     """As far as that can be done without running its code."""
     if spec.endswith(".py"):
-        raise InputError(f"name the device in {spec} too, as {spec}:Name")
+        raise InputError(f"name the {family.noun} in {spec} too, as {spec}:Name")
     if (file := spec.rpartition(":")[0]).endswith(".py"):
         if not Path(file).is_file():
             raise InputError(f"{file}: no such file")
     elif not spec.startswith(_LEROBOT):
-        names = [*_BUILT_IN, *plugins.installed("device")]
+        names = [*family.built_in, *plugins.installed(family.noun)]
         if spec not in names:
-            raise unknown("device", spec, [*names, "lerobot:TYPE", "file.py:Name"])
+            raise unknown(family.noun, spec, [*names, "lerobot:TYPE", "file.py:Name"])
 
 
-def _maker(spec: str, options: Mapping[str, str]) -> Callable[[], Device]:
+def _maker(spec: str, options: Mapping[str, str], family: Family) -> Callable[[], Device]:
     if spec.startswith(_LEROBOT) and not plugins.source_file(spec):
-        return partial(Leader, spec.removeprefix(_LEROBOT), **options)
-    kind = plugins.resolve("device", spec, _BUILT_IN)
+        return partial(family.lerobot, spec.removeprefix(_LEROBOT), **options)
+    kind = plugins.resolve(family.noun, spec, family.built_in)
     try:
         inspect.signature(kind).bind(**options)
     except TypeError as error:
@@ -168,12 +183,15 @@ def _maker(spec: str, options: Mapping[str, str]) -> Callable[[], Device]:
     return partial(kind, **options)
 
 
-def _serve(spec: str, options: Mapping[str, str], connection: Connection) -> None:
+def _serve(spec: str, options: Mapping[str, str], family: Family, connection: Connection) -> None:
     """The device's process. It sends stamped readings, problems in words, and at last a failure."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the panels' to answer
     watch = _Watch(connection)
     try:
-        with closing(Reopening(_maker(spec, options))) as device:
+        make = _maker(spec, options, family)
+        with closing(
+            Reopening(partial(family.adapter, make) if family.adapter else make)
+        ) as device:
             while not watch.ended.wait(_PERIOD):
                 watch.send(_next_message(device))
     except (Exception, SystemExit) as error:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from motrix_workbench import plugins, presets
-from motrix_workbench.deciders import make_decider
+from motrix_workbench.deciders import Decider, make_decider
+from motrix_workbench.deciders.mirror import SHADOW, LiveArm, Shadow
 from motrix_workbench.deciders.mpc.settings import MpcSettings
 from motrix_workbench.deciders.switchboard import Switchboard
 from motrix_workbench.deciders.teleop import Teleop, TeleopSettings
@@ -17,8 +18,10 @@ from motrix_workbench.envs.spaces import XYZ
 from motrix_workbench.errors import InputError
 from motrix_workbench.loop.commands import Input
 from motrix_workbench.loop.events import EventLog
+from motrix_workbench.loop.mirror import Mirror
 from motrix_workbench.loop.session import Session
 from motrix_workbench.recording.logs import read_log
+from motrix_workbench.recording.logs.recording_log import is_mirrored
 from motrix_workbench.recording.reader import Recording
 from motrix_workbench.recording.verify import rebuild
 from motrix_workbench.settings import Settings, Value
@@ -87,6 +90,20 @@ def _open_teleop(
     return teleop
 
 
+def _open_mirror(
+    run: RunDescription, env: Env, events: EventLog, recording: Recording | None
+) -> Mirror | None:
+    if run.mirror:
+        return Mirror(env, LiveArm(run.mirror, events))
+    if recording and is_mirrored(recording):
+        return Mirror(env, None)
+    return None
+
+
+def _or_shadow(make: Callable[[str], Decider], env: Env, mirror: Mirror, name: str) -> Decider:
+    return Shadow(env, mirror) if name == SHADOW else make(name)
+
+
 def open_session(
     run: RunDescription, local_pads: Callable[[], list[Input]] | None = None
 ) -> Session:
@@ -103,7 +120,10 @@ def open_session(
     events, settings = EventLog(), Settings()
     teleop = _open_teleop(run, env, settings.add("teleop", TeleopSettings()), events, local_pads)
     make = partial(make_decider, env=env, lockstep=False, mpc=settings.add("mpc", MpcSettings()))
-    deciders = Switchboard(env, teleop, events, make, run.decider)
+    mirror, extra = _open_mirror(run, env, events, recording), run.decider
+    if mirror and run.mirror:
+        make, extra = partial(_or_shadow, make, env, mirror), [SHADOW, *extra]
+    deciders = Switchboard(env, teleop, events, make, extra)
     controllers = [*env.controllers, *run.controller, *plugins.installed("controller")]
     jacobian = JacobianFile(run.check_jacobian) if run.check_jacobian else None
     session = Session(
@@ -113,6 +133,7 @@ def open_session(
         settings,
         controllers=list(dict.fromkeys(controllers)),
         jacobian=jacobian,
+        mirror=mirror,
     )
     if not run.follows:
         configure(run, env, settings)
@@ -124,6 +145,10 @@ def open_session(
     session.paused = run.episode is not None and not run.follows
     session.run.configure({})
     default = "hold" if "teleop" in deciders.unavailable else "teleop"
+    if run.mirror and not (run.decider or run.device or run.follows):
+        default = SHADOW
+        if "native" in env.controllers and not starting_controller(run):
+            session.run.set_controller("native")
     deciders.start_with(run.decider[0] if run.decider and not run.follows else default)
     session.run.decider = deciders.name
     if recording:

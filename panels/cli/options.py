@@ -105,6 +105,8 @@ class RunOptions:
 class DeviceOptions:
     device: Names = field(default_factory=list)
     """spacemouse, lerobot:TYPE,port=PORT,id=ID or file.py:Name. May repeat; ,arm=2 binds it."""
+    mirror: Annotated[str | None, arg(metavar="SOURCE")] = None
+    """Show a live arm as a ghost: lerobot:TYPE,port=PORT,id=ID or file.py:Name. It is only read."""
 
 
 @dataclass(kw_only=True)

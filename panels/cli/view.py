@@ -26,6 +26,8 @@ def view(
     --decider and --controller may repeat: the first starts, and all can be switched to.
     """
     more = vars(devices) | vars(recording) | {"check_jacobian": panels.check_jacobian}
+    if devices.mirror and not run.env:
+        more["env"] = "sandbox"
     show(start(run.describe(**more)), panels)
 
 

@@ -16,6 +16,7 @@ from motrix_workbench.envs.sensing import offset_jacobian
 from motrix_workbench.robots.tree import Tree
 
 _BATCH = 512  # scratch worlds, which the engine never frees
+_NEAR = 0.15  # of a joint's range, at each end
 _AT_LIMIT = {True: 0.02, False: 0.002}  # for a hinge and for a slider
 
 
@@ -74,6 +75,13 @@ class MeasuredJoints(LoggedJoints):
             pose[:, :3] += lever
             jacobian = offset_jacobian(jacobian, lever)
         return pose, jacobian
+
+
+def limit_nearness(arm: ArmHandle) -> Array:
+    """For each joint: 0 far from its limits, 1 at one."""
+    lower, upper, position = arm.limits.lower, arm.limits.upper, arm.truth.joint_pos[0]
+    room = np.minimum(position - lower, upper - position)
+    return (1 - room / (_NEAR * np.minimum(upper - lower, 2 * np.pi))).clip(0, 1)
 
 
 def trouble(arms: Sequence[ArmHandle], link_poses: Array) -> Reason | None:

@@ -4,14 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from motrix_workbench.diagnostics.measured import limit_nearness
 from motrix_workbench.envs import Env
-from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.loop.deciders import Deciders
 from motrix_workbench.loop.frames import ArmFrame, ArmLayout, Layout
 from motrix_workbench.loop.signals import SignalTable
 from motrix_workbench.settings import Settings
-
-_NEAR = 0.15  # of a joint's range, at each end
 
 
 def layout(
@@ -22,6 +20,7 @@ def layout(
     controllers: tuple[str, ...],
 ) -> Layout:
     scene = env.scene
+    task = env.task.sentence
     arms = (
         ArmLayout(
             name=arm.spec.name,
@@ -40,7 +39,7 @@ def layout(
     )
     return Layout(
         env=env.name,
-        task=env.task.sentence,
+        task=f"{task} The ghost is the mirrored arm." if table.mirror else task,
         robot=Path(scene.robot.path).name,
         ctrl_dt=env.ctrl_dt,
         arms=tuple(arms),
@@ -75,15 +74,9 @@ def arm_frames(env: Env, deciders: Deciders) -> tuple[ArmFrame, ...]:
                 gizmo_pose=target if gizmo is None else gizmo,
                 joint_pos=arm.truth.joint_pos[0],
                 joint_torque=truth["joint_torque" + arm.suffix][0],
-                limit_nearness=_nearness(arm),
+                limit_nearness=limit_nearness(arm),
                 grip=float(truth["grip" + arm.suffix][0, 0]),
                 squeeze=float(truth["grip_force" + arm.suffix][0, 0]),
             )
         )
     return tuple(frames)
-
-
-def _nearness(arm: ArmHandle) -> np.ndarray:
-    lower, upper, position = arm.limits.lower, arm.limits.upper, arm.truth.joint_pos[0]
-    room = np.minimum(position - lower, upper - position)
-    return (1 - room / (_NEAR * np.minimum(upper - lower, 2 * np.pi))).clip(0, 1)

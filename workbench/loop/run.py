@@ -9,6 +9,7 @@ from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.views import Reason, Views
 from motrix_workbench.envs import Env
 from motrix_workbench.loop.events import EventLog
+from motrix_workbench.loop.mirror import Mirror
 from motrix_workbench.loop.signals import LOOP, SignalTable
 from motrix_workbench.loop.timeline import Timeline
 from motrix_workbench.recording.moment import Beginning, Event, Moment, Outcome
@@ -21,9 +22,9 @@ _MAX_UNKEPT = 200  # events of one pause
 class Run:
     """Of a one-world env at an episode's start. Call `edited` after changing the env yourself."""
 
-    def __init__(self, env: Env, events: EventLog):
+    def __init__(self, env: Env, events: EventLog, mirror: Mirror | None = None):
         self.env, self.events = env, events
-        self.table, self.timeline = SignalTable(env), Timeline()
+        self.table, self.timeline = SignalTable(env, mirror), Timeline()
         self.recorder: Recorder | None = None
         self.episode, self.episode_return = 1, 0.0
         self.decider = ""
@@ -59,7 +60,7 @@ class Run:
         self.env.set_controller(name)
         self.env.refresh()
         if self.env.action_space.names != before:
-            self.table = SignalTable(self.env)
+            self.table = SignalTable(self.env, self.table.mirror)
         self.configure({})
 
     def step(self, actions: Array) -> None:

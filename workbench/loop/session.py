@@ -23,6 +23,7 @@ from motrix_workbench.loop.controls import Controls
 from motrix_workbench.loop.deciders import Deciders
 from motrix_workbench.loop.events import EventLog
 from motrix_workbench.loop.frames import Frame
+from motrix_workbench.loop.mirror import Mirror
 from motrix_workbench.loop.modes import refused_actions
 from motrix_workbench.loop.rewind import Replaying, Reviewing
 from motrix_workbench.loop.run import Run
@@ -52,10 +53,12 @@ class Session:
         *,
         controllers: Sequence[str],
         jacobian: JacobianFile | None = None,
+        mirror: Mirror | None = None,
     ):
         self.env, self.deciders, self.events, self.settings = env, deciders, events, settings
         self._loop: LoopSettings = settings.add("loop", LoopSettings())
-        self.run, self.inspector = Run(env, events), Inspector(env, settings, jacobian)
+        self.run, self.inspector = Run(env, events, mirror), Inspector(env, settings, jacobian)
+        self.mirror = mirror
         self.controls = Controls(self.run, deciders, settings, self.inspector, controllers)
         self.recordings = self.controls.recordings
         settings.include(env.settings)
@@ -145,6 +148,8 @@ class Session:
         table = controls.past.table if controls.past else run.table
         if table.signals is not self.layout.signals:
             self.layout = replace(self.layout, signals=table.signals, plots=table.plots())
+        if self.mirror and controls.past:
+            self.mirror.poll(controls.past.shown)
         link_poses = env.sim.link_poses()[0]
         views = self._views(link_poses)
         controls.pass_on_events()
@@ -191,6 +196,8 @@ class Session:
         )
         if controls.past:
             frame = controls.past.as_it_was(frame)
+        if self.mirror:
+            frame = self.mirror.judged(frame)
         marks, self._marks_shown, self._news = self._marks_shown, frame.marks, False
         return replace(frame, marks=None) if marks is frame.marks else frame
 
@@ -200,6 +207,8 @@ class Session:
             self.recordings.close()
         finally:
             self.deciders.close()
+            if self.mirror:
+                self.mirror.close()
 
     def _poll(self) -> None:
         deciders = self.deciders
@@ -212,6 +221,9 @@ class Session:
         if self.env.controller in self._files.changed():
             self.handle(c.SetController(self.env.controller))
         self.recordings.poll()
+        if self.mirror:
+            past = self.controls.past
+            self._news |= self.mirror.poll(past.shown if past else None)
 
     def _step(self, actions: Array) -> bool:
         env, deciders, controls, tuning = (
@@ -265,6 +277,8 @@ class Session:
 
     def _views(self, link_poses: Array) -> Views:
         views = self.inspector.views(link_poses, self.deciders.twists, self.paused)
+        if self.mirror:
+            views = self.mirror.amended(views, str(self.settings["view.frame"]))
         plan = self.deciders.plan(self.env.state.obs) if "plan" in self.inspector.topics else None
         return replace(views, plan=plan, trials=self.controls.tuning.results)
 

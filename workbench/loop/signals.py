@@ -10,6 +10,7 @@ from motrix_workbench.diagnostics.views import Views
 from motrix_workbench.envs import Env, State, Term
 from motrix_workbench.envs.spaces import XYZ
 from motrix_workbench.loop.frames import Plot
+from motrix_workbench.loop.mirror import Mirror
 from motrix_workbench.recording.moment import Signal
 
 LOOP = Term(("takeover", "success", "tick", "lateness", "decision"), ("", "", "ms", "ms", "ms"))
@@ -32,8 +33,8 @@ def _distinct(labels: tuple[str, ...]) -> list[str]:
 class SignalTable:
     """Of the first env in a batch. It fits the env's present action space."""
 
-    def __init__(self, env: Env):
-        self._env = env
+    def __init__(self, env: Env, mirror: Mirror | None = None):
+        self._env, self.mirror = env, mirror
         obs, space = env.state.obs, env.action_space
         self._shared = [name for name in obs.controller if name in obs.privileged]
         self._true = [name for name in obs.privileged if env.terms[name].is_signal]
@@ -69,6 +70,8 @@ class SignalTable:
             for name, term in terms.items()
             for label, unit in zip(_distinct(term.labels), term.units, strict=True)
         )
+        if mirror:
+            self.signals += mirror.signals
         self._minuend, self._subtrahend, self._difference = (
             np.array([i for name in self._shared for i in self._columns(f"{group}.{name}")])
             for group in ("controller", "privileged", "difference")
@@ -94,7 +97,8 @@ class SignalTable:
             else:
                 figures += [np.nan] * (min(6, len(arm.spec.joints)) + 2)
             figures.append(arm.status.damping[0])
-        values = np.concatenate([*parts, figures, loop], axis=None, dtype=np.float32)
+        mirrored = self.mirror.sample() if self.mirror else ()
+        values = np.concatenate([*parts, figures, loop, mirrored], axis=None, dtype=np.float32)
         return self.with_differences(values)
 
     def with_differences(self, values: Array) -> Array:
@@ -103,7 +107,8 @@ class SignalTable:
         return values
 
     def plots(self) -> tuple[Plot, ...]:
-        return tuple(Plot(title, tuple(names)) for title, names in self._plots() if names)
+        own = tuple(Plot(title, tuple(names)) for title, names in self._plots() if names)
+        return self.mirror.plots + own if self.mirror else own
 
     def _plots(self) -> Iterator[tuple[str, list[str]]]:
         def of(*terms: str) -> list[str]:

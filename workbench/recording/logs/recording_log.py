@@ -15,10 +15,14 @@ from motrix_workbench.recording.reader import Recording
 READ_AT = Signal("measured.clock.read_at", "s", "measured.clock")  # of a mirrored arm
 
 
+def is_mirrored(recording: Recording) -> bool:
+    return any(signal.name == READ_AT.name for signal in next(recording.moments()).signals)
+
+
 def read_recording(path: Path, names: Names) -> Contents:
     recording = Recording(path)
     signals = next(recording.moments()).signals
-    mirrored = any(signal.name == READ_AT.name for signal in signals)
+    mirrored = is_mirrored(recording)
     terms = ("privileged.joint_pos", "controller.joint_command")
     if mirrored:
         terms = ("measured.joint_pos", "command.joint_pos")

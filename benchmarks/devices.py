@@ -21,7 +21,7 @@ def handover(robots: list[Robot]) -> None:
 
     row("robot", "seed", "height [mm]", "from the giver [mm]", "from the taker [mm]", "handed over")
     for robot in (robot for robot in robots if "," in robot.ee):
-        for seed in range(5):
+        for seed in range(3):
             run = Bench(env="lift", robot=str(robot.path), ee=robot.ee.split(","), seed=seed)
             with closing(run.session):
                 height, from_giver, from_taker = figures = hand_over(run, slant=0.5)

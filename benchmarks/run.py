@@ -6,6 +6,7 @@ uv run --group bench --extra hdf5 benchmarks/run.py --robot panda.xml:hand
 from pathlib import Path
 from typing import Annotated
 
+import devices
 import laws
 import live
 import long_logs
@@ -23,6 +24,7 @@ PARTS = {
         *(laws.speed, laws.tracking, stepping.env_step, stepping.memory, stepping.tick),
         stepping.recordings,
         rendering.cameras,
+        *(devices.handover, devices.device_latency),
         *(live.latency, live.lateness, live.traffic, live.start_up),
         *(switching.switches, switching.hangs),
         long_logs.long_logs,

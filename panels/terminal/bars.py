@@ -32,7 +32,6 @@ from motrix_workbench.panels.terminal.lines import (
 from motrix_workbench.panels.terminal.log import EVENT_STYLES
 from motrix_workbench.panels.terminal.pane import Pane
 
-_PLANNER = "mpc"
 _ROOMY = 120  # cells from which every decider and controller is listed
 _GAP = Span("  ")
 
@@ -48,7 +47,7 @@ class TopBar(Pane):
         self._pick_run = pick_run
 
     def topics(self) -> set[Topic]:
-        return {"plan"} if self.board.frame.decider == _PLANNER else set()
+        return {"plan"} if self.board.frame.looks_ahead else set()
 
     def draw(self, width: int, height: int) -> list[Line]:
         frame, layout = self.board.frame, self.board.layout

@@ -79,7 +79,7 @@ class SceneView:
             ghost.show(frame.views.measured)
 
     def _shown(self, frame: Frame) -> frozenset[str]:
-        return self._audience.overlays | ({"plan"} if frame.decider == "mpc" else set())
+        return self._audience.overlays | ({"plan"} if frame.looks_ahead else set())
 
     def _show_overlays(self, frame: Frame, history: History) -> None:
         shown = self._shown(frame)

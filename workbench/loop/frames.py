@@ -106,6 +106,7 @@ class Frame:
     controller: str
     drive: str  # how the controller's commands reach the joints, such as "torque"
     loading: str | None  # a decider that is being prepared
+    looks_ahead: bool = False  # the decider has a plan or a chunk to show
     driver: str | None  # the source whose input counts now
     takeover: bool  # a person overrides the decider; also the signal `loop.takeover`
     mode: Mode  # in all but the first two, `time` is the moment shown: the plots' cursor

@@ -170,6 +170,7 @@ class Session:
             controller=env.controller,
             drive=env.plant.drive,
             loading=deciders.loading,
+            looks_ahead=deciders.looks_ahead,
             driver=deciders.person.source,
             takeover=deciders.takeover,
             mode=controls.mode,

@@ -61,7 +61,7 @@ RECIPES = {
         ScatteredPush,
         _OBJECT,
         dict.fromkeys(_MOVE, 0.3) | {"grip": 1.0},
-        2_000_000,
+        4_000_000,
         0.96,
         facing=True,
     ),

@@ -39,7 +39,7 @@ def test_the_lift_policy_takes_over_a_held_cube_and_follows_a_moved_goal():
     assert np.abs(actions[:, :3]).max() < 0.05
 
 
-@pytest.mark.parametrize("name", ["reach", "lift"])
+@pytest.mark.parametrize("name", ["reach", "push", "lift"])
 def test_a_policy_and_the_docs_agree_on_how_it_was_made(name):
     model = onnx.load(Path(assets.__file__).parent / "policies" / f"{name}.onnx")
     facts = {entry.key: entry.value for entry in model.metadata_props}

@@ -17,6 +17,7 @@ COMMANDS = {
     "replay": "open a recording, or verify it",
     "export": "write a recording as CSV, HDF5, a video or a LeRobot dataset",
     "compare": "lay a real arm's log over its simulation",
+    "fit": "correct a robot's model from logs of the real arm",
     "inspect": "describe a robot file",
     "envs": "list the envs, and what their actions mean",
 }

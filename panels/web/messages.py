@@ -151,7 +151,7 @@ def frame_sections(frame: Frame) -> dict[str, object]:
 def _comparison(view: ComparisonView | None) -> dict[str, object] | None:
     if view is None:
         return None
-    return _only(view, "progress notes") | {"rows": miss_rows(view)}
+    return _only(view, "progress notes fit") | {"rows": miss_rows(view)}
 
 
 def packed(times: Array, values: Array) -> dict[str, bytes]:

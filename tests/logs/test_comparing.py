@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from logs.motion import HOME, JOINTS, columns_of, write_csv
+from logs.motion import HOME, JOINTS, columns_of, simulate, write_csv
 from support import Bench, command_line
 
 from motrix_workbench.diagnostics import comparison
@@ -115,3 +115,15 @@ def test_json(arm, scene, csv):
     figures, expected = json.loads(result.stdout), follow(scene, read_log(csv, scene.robot)).rms[0]
     assert [row["rms"] for row in figures["errors"][:6]] == pytest.approx(expected, rel=1e-3)
     assert figures["rms"] == pytest.approx(np.sqrt(np.mean(expected**2)), rel=1e-3)
+
+
+def test_a_fit_runs_beside_the_loop_and_writes_a_new_file(arm, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    motion = simulate(arm, seconds=6, friction=3.0, delay_steps=8)
+    (taken := tmp_path / f"{arm.stem}-fitted.xml").write_text("the user's")
+    run = Watcher(arm, write_csv(tmp_path / "run.csv", columns_of(*motion)))
+    assert run.settle(c.Fit()).fit.outcome == ""
+    run.until(lambda: run.settle().fit.outcome, seconds=120)
+    fit = run.settle().fit
+    assert fit.outcome.endswith(f"{arm.stem}-fitted-2.xml") and taken.read_text() == "the user's"
+    assert any("more friction" in line for line in fit.findings)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.diagnostics.following import follow_gradually
+from motrix_workbench.diagnostics.following import follow_gradually, scene_for_logs
 from motrix_workbench.diagnostics.log import Log
 from motrix_workbench.diagnostics.measured import MeasuredJoints
 from motrix_workbench.diagnostics.views import Miss
@@ -30,7 +30,7 @@ class Comparison:
     """
 
     def __init__(self, env: Env, log: Log, scene: Scene | None = None):
-        self.scene = scene or Scene(env.scene.robot.without_added_floor(), env.scene.sim_dt)
+        self.scene = scene or scene_for_logs(env.scene.robot, env.scene.sim_dt)
         self.log, self._joints = log, MeasuredJoints(env, log.joints)
         self._joints.require_servos(log.commanded)
         self.simulated = np.full_like(log.position, np.nan)

@@ -8,6 +8,7 @@ import numpy as np
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.log import Log
 from motrix_workbench.errors import InputError
+from motrix_workbench.robots.robot import Robot
 from motrix_workbench.sim.joints import JointPhysics
 from motrix_workbench.sim.scene import Scene
 from motrix_workbench.sim.simulation import Simulation
@@ -33,6 +34,10 @@ class Followed:
         error = self.error
         counts = np.isfinite(error).sum(axis=1)
         return np.sqrt(np.nansum(error**2, axis=1) / np.where(counts, counts, np.nan))
+
+
+def scene_for_logs(robot: Robot, sim_dt: float = 0.002) -> Scene:
+    return Scene(robot.without_added_floor(), sim_dt, restorable=False)
 
 
 def follow(
@@ -119,7 +124,7 @@ def _follow_stretch(
         count = min(steps_at_once, before[-1] + 1 - first)
         edges = start + dt * (first + np.arange(count + 1))
         states = [sim.dof_pos]
-        for ctrl in joints.ctrl(_set_points(log, edges, delays)):
+        for ctrl in joints.ctrl(set_points(log, edges, delays)):
             sim.ctrl[:, joints.servos] = ctrl
             sim.step()
             states.append(sim.dof_pos)
@@ -129,7 +134,7 @@ def _follow_stretch(
         yield path[:, index] * (1 - share) + path[:, index + 1] * share
 
 
-def _set_points(log: Log, edges: Array, delays: Array) -> Array:
+def set_points(log: Log, edges: Array, delays: Array) -> Array:
     """(steps, worlds, joints): the mean command in each step, so any change of delay shows."""
     sent = edges[:, None] - delays
     inside = slice(*np.searchsorted(log.command_time, [sent.min(), sent.max()]))

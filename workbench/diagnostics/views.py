@@ -130,11 +130,19 @@ def overall(misses: tuple[Miss, ...]) -> float | None:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FitView:
+    progress: float
+    outcome: str = ""  # empty while it runs
+    findings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class ComparisonView:
     misses: tuple[Miss, ...]  # over as much of the log as has been simulated
     at_first: tuple[Miss, ...]  # before any setting was changed; empty until one is
     progress: float  # 1 when finished
     notes: tuple[str, ...]  # on how the log was read
+    fit: FitView | None = None  # once one was asked for
 
 
 @dataclass(frozen=True, kw_only=True)

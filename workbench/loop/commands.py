@@ -130,6 +130,13 @@ class GoOn(Command):
 
 
 @dataclass(frozen=True)
+class Fit(Command):
+    """Fit the robot's file to the open log, and write the result as a new file."""
+
+    payload: bool = False
+
+
+@dataclass(frozen=True)
 class SaveTimeline(Command):
     pass
 

@@ -10,8 +10,9 @@ from motrix_workbench.diagnostics.comparison import Comparison
 from motrix_workbench.diagnostics.log import Log
 from motrix_workbench.diagnostics.measured import MeasuredJoints, trouble
 from motrix_workbench.diagnostics.views import ComparisonView, Miss, Reason
-from motrix_workbench.errors import SimulationError
+from motrix_workbench.errors import InputError, SimulationError
 from motrix_workbench.loop import history
+from motrix_workbench.loop.fit_job import FitJob
 from motrix_workbench.loop.frames import Frame, Layout
 from motrix_workbench.loop.measured_signals import MeasuredSignals
 from motrix_workbench.loop.rewind import Past, Samples
@@ -46,6 +47,7 @@ class Comparing(Past):
         self._compared_with = dict(self.settings)
         self._at_first: tuple[Miss, ...] = ()
         self._failure = ""
+        self._fit: FitJob | None = None
         self._view = self._summed_up()
         self._marks = tuple(
             Event(float(log.time[start]), "mark", "Starts again")
@@ -95,6 +97,8 @@ class Comparing(Past):
     def work(self, until: float) -> bool:
         if self.settings != self._compared_with:
             self._start_again()
+        if self._fit and self._fit.view is not self._view.fit:
+            self._view, self._replot = replace(self._view, fit=self._fit.view), True
         if not self.comparison or self._failure or self._view.progress == 1:
             return self._replot
         try:
@@ -109,6 +113,13 @@ class Comparing(Past):
             self._view, self._redraw_at = self._summed_up(), time.monotonic() + _REDRAW
             self._replot = True
         return self._replot
+
+    def fit(self, payload: bool) -> None:
+        if self._fit and not self._fit.view.outcome:
+            raise InputError("a fit is already under way")
+        env = self.run.env
+        assert env.description
+        self._fit = FitJob(env.description, self.log, payload, env.scene.robot.path.stem)
 
     def samples(self) -> Samples:
         window, replot, self._replot = self._window, self._replot, False
@@ -169,6 +180,7 @@ class Comparing(Past):
             at_first=self._at_first if self.settings else (),
             progress=comparison.progress if comparison else 1.0,
             notes=self.log.notes,
+            fit=self._fit.view if self._fit else None,
         )
 
 

@@ -12,6 +12,7 @@ from motrix_workbench.diagnostics.inspector import Inspector
 from motrix_workbench.diagnostics.reason import Explainer
 from motrix_workbench.errors import InputError, unknown
 from motrix_workbench.loop import commands as c
+from motrix_workbench.loop.comparing import Comparing
 from motrix_workbench.loop.deciders import Deciders
 from motrix_workbench.loop.frames import Mode
 from motrix_workbench.loop.modes import refusal
@@ -111,6 +112,8 @@ class Controls:
                 self._look_back().sought = time
             case c.GoOn():
                 self._go_on()
+            case c.Fit(payload) if isinstance(self.past, Comparing):
+                self.past.fit(payload)
             case c.SaveTimeline():
                 recordings.save_timeline()
             case c.Record(on):

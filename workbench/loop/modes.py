@@ -7,7 +7,7 @@ from motrix_workbench.loop.frames import Mode
 
 _PAST: tuple[Mode, ...] = ("looking_back", "reviewing", "replaying")
 _MOVING = (c.MoveGoal, c.Swivel, c.Shove, c.RunTrial, c.MoveJoint, c.Grip, c.GoTo)
-_FOR_A_LOG = (c.Pause, c.Step, c.Set, c.Watch, c.SavePreset, c.AddCamera)
+_FOR_A_LOG = (c.Pause, c.Step, c.Set, c.Watch, c.SavePreset, c.AddCamera, c.Fit)
 _UNASKED = (c.Pad, c.Keys, c.Facing, c.Leave)  # panels send these by themselves
 
 
@@ -30,6 +30,8 @@ def refusal(command: c.Command, mode: Mode, recording: bool) -> str:
             return "this is a review; scrub the timeline to the moment to go on from"
         case c.EndEpisode() | c.Judge() | c.Review() if not recording:
             return "nothing is being recorded; press Record first"
+        case c.Fit():
+            return "a fit needs a real arm's log; open one with `compare`"
         case c.EndEpisode() if mode in _PAST:
             return "return to now first, or go on from here"
     return ""

@@ -91,14 +91,25 @@ class FreeBody:
 
 
 class Scene:
-    """`sense_contacts` adds the sensors that `Simulation.contacts` reads."""
+    """`sense_contacts` adds the sensors that `Simulation.contacts` reads.
 
-    def __init__(self, robot: Robot, sim_dt: float = 0.002, *, sense_contacts: bool = False):
+    One that is not `restorable` has the engine's default solver. That keeps state which no snapshot
+    can hold, but it solves strong dry friction rightly, where the Newton solver does not converge.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        sim_dt: float = 0.002,
+        *,
+        sense_contacts: bool = False,
+        restorable: bool = True,
+    ):
         self.robot, self.sim_dt = robot, sim_dt
         world = robot.world.deepcopy()
         world.simulate_option.timestep = sim_dt
-        # The default solver keeps state that no snapshot can hold.
-        world.simulate_option.solver_type = msd.SolverType.Newton
+        solver = msd.SolverType.Newton if restorable else msd.SolverType.PGS
+        world.simulate_option.solver_type = solver
         # At its default it stops early, and reports forces that do not act.
         world.simulate_option.constraint_solver_tolerance = 1e-6
         with chatter(), failures_as(ModelError, f"{robot.path}: the engine cannot build it"):

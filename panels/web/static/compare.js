@@ -43,6 +43,29 @@ function errors() {
   return section("Simulated minus measured", missTable(), progress, help);
 }
 
+function fitting() {
+  const button = (label, title, payload) =>
+    el("button", { title, onclick: () => send("Fit", { payload }) }, label);
+  const buttons = [
+    button("Fit", "Find the delay, servo gains, damping, friction and rotor inertia", false),
+    button("Fit with a payload", "Also find a mass that the tool carried", true),
+  ];
+  const [progress, outcome, findings] = [el("progress"), note(""), el("ul.repairs")];
+  let shown;
+  on("comparison", ({ fit }) => {
+    if (shown === JSON.stringify(fit)) return; // which keeps a selection of the file's name
+    shown = JSON.stringify(fit);
+    const running = Boolean(fit && !fit.outcome);
+    for (const each of buttons) each.disabled = running;
+    progress.value = fit?.progress ?? 0;
+    progress.style.display = running ? "" : "none";
+    outcome.textContent = fit?.outcome ?? "Writes a corrected model in the working folder.";
+    findings.replaceChildren(...(fit?.findings ?? []).map((text) => el("li", text)));
+  });
+  outcome.style.overflowWrap = "anywhere";
+  return section("Correct the model", el(".buttons", buttons), progress, outcome, findings);
+}
+
 export function comparePane() {
   const notes = el("ul.repairs");
   const reading = section("How the log was read", notes);
@@ -51,5 +74,5 @@ export function comparePane() {
     reading.hidden = !now.notes.length;
   });
   const simulated = state.catalog.signals.some(({ term }) => term.startsWith("simulated."));
-  return [simulated && errors(), reading, section("Plots", plotButtons(/./))];
+  return [simulated && errors(), simulated && fitting(), reading, section("Plots", plotButtons(/./))];
 }

@@ -190,6 +190,7 @@ class Simulation(Worlds):
     def _borrow_worlds(self) -> None:
         self.data, self._loan = self.scene.worlds.lend(self.num_worlds, self)
         self.data.reset(self._model)
+        self._at_limit = np.zeros(self.ctrl.shape, bool)
         self.blocks = []
         for rows in np.array_split(np.arange(self.num_worlds), -(-self.num_worlds // _BLOCK)):
             envs, data = slice(rows[0], rows[-1] + 1), self.data[mx.DisjointIndices(rows.tolist())]
@@ -221,7 +222,10 @@ class Simulation(Worlds):
         wanted = forces.clip(*limits)
         # The engine damps implicitly. In a servo that is at its limit, that would act as inertia.
         lost = damping * (wanted != forces)
-        for index in joints.drivers[joints.nominal.servo_stiffness > 0]:
+        # Each override is a slow call, so only servos that are or just were at a limit get one.
+        servos = joints.drivers[joints.nominal.servo_stiffness > 0]
+        before, self._at_limit[envs] = self._at_limit[envs].any(axis=0), lost != 0
+        for index in servos[(before | lost.any(axis=0))[servos]]:
             kept = engine_array((damping - lost)[:, index])
             self._model.actuators[index].set_damping_override(worlds.data, kept)
         given = (forces + lost * (dof_vel @ laws.moments)).clip(*joints.actuators.force_range)

@@ -1,7 +1,6 @@
 """The panels' end of the loop. Each run has a process of its own, as the engine frees no memory."""
 
 import gc
-import logging
 import threading
 import time
 from collections import deque
@@ -122,9 +121,6 @@ class Link:
             self._closing = True
         self._keeper.join()
         for remote in filter(None, [self._next, self.current, *self._retired]):
-            if remote.latest and not remote.ended.is_set() and remote.latest.frame.writing:
-                files = ", ".join(remote.latest.frame.writing)
-                logging.getLogger(__name__).warning("Finishing %s", files)
             remote.close()
         with self._changed:
             self.closed.set()

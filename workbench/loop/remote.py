@@ -1,5 +1,6 @@
 """One loop's process, as the panels' process sees it."""
 
+import logging
 import multiprocessing
 import queue
 import tempfile
@@ -79,6 +80,7 @@ class Remote:
         self._closing = True
         self.send(None)
         if self.latest and not self.ended.wait(1.2) and self.last_frame.writing:
+            logging.getLogger(__name__).warning("Finishing %s", ", ".join(self.last_frame.writing))
             paths, before = [Path(name) for name in self.last_frame.writing], None
             while (sizes := [path.stat().st_size for path in paths if path.exists()]) != before:
                 before = sizes

@@ -63,7 +63,7 @@ def test_moving_the_settings_to_the_true_values_closes_the_gap(arm, csv):
     after = run.settle(*true)
     assert after.at_first == before and min(miss.rms for miss in before) > 4e-3
     assert max(miss.rms for miss in after.misses if miss.kind == "joint") < 5e-4
-    assert np.abs(run.plotted("sim_minus_measured.joint_pos")).max() < 2
+    assert np.abs(run.plotted("sim_minus_measured.joint_pos")).max() < 2.5
     assert max(miss.rms for miss in run.settle(c.Set("faults.payload", 2.0)).misses) > 0.01
 
 

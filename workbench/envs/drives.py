@@ -135,4 +135,7 @@ class Servos:
         share = np.minimum(shares.min(axis=1, keepdims=True), 1)
         limited = share[:, 0] < 1
         command.status.report(limited, Limit.TORQUE, shares.argmin(axis=1)[limited])
-        return command.velocity - (1 - share) * (command.velocity - now), share * push
+        velocity = command.velocity - (1 - share) * (command.velocity - now)
+        # The joint that has no more to give must not be kept going the wrong way.
+        wrong = (shares == share) & (share < 1) & (velocity * command.velocity < 0)
+        return np.where(wrong, command.velocity, velocity), share * push

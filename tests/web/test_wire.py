@@ -16,7 +16,7 @@ from motrix_workbench.loop import commands
 from motrix_workbench.panels.web import figure, overlays
 from motrix_workbench.panels.web.page import Page
 
-CHEAP_OVERLAYS = [name for name in overlays.OVERLAYS if name != "plan"]
+CHEAP_OVERLAYS = [name for name in overlays.OVERLAYS if name not in ("plan", "reachability")]
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(laws.speed, laws.tracking, stepping.env_step, stepping.memory, stepping.tick),
-        stepping.recordings,
+        *(stepping.sweep, stepping.recordings),
         rendering.cameras,
         *(devices.handover, devices.device_latency),
         *(live.latency, live.lateness, live.traffic, live.start_up),

@@ -63,6 +63,16 @@ def tick(robots: list[Robot]) -> None:
         row(robot, *(f"{0.02 / t:.1f}" for t in race(*(s.tick for s in sessions), seconds=3)))
 
 
+def sweep(_: list[Robot]) -> None:
+    """Ten points of 16 episodes under the shipped policy, as one command and as ten."""
+    bench = [COMMAND, "bench", "--env", "reach", "--decider", "policy", "--episodes", 16]
+    delays = [f"{0.002 * point:g}" for point in range(10)]
+    swept = _cost([*bench, "--sweep", f"faults.delay={','.join(delays)}"])[0]
+    apart = sum(_cost([*bench, "--set", f"faults.delay={delay}"])[0] for delay in delays)
+    row("sweep [s]", "ten runs [s]", "ratio")
+    row(f"{swept:.1f}", f"{apart:.1f}", f"{swept / apart:.2f}")
+
+
 def recordings(_: list[Robot]) -> None:
     row(
         "length [s]",

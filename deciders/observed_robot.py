@@ -27,6 +27,7 @@ class ObservedRobot:
                 "write a class with a read method for it"
             )
         self._bus = bus
+        del robot.bus  # or the robot's finaliser would disconnect it, and switch the torque off
         try:
             bus.connect()
             calibrated = bus.is_calibrated

@@ -1,5 +1,6 @@
 """LeRobot's own driver of an SO-101 follower, over a serial line to stand-ins for its servos."""
 
+import gc
 from copy import deepcopy
 
 import pytest
@@ -21,6 +22,7 @@ def test_a_mirrored_robot_is_read_and_no_register_changes(tmp_path):
     servos.plug()
     try:
         robot = ObservedRobot("so101_follower", **servos.options)
+        gc.collect()
         reading = robot.read()
         robot.close()
     finally:

@@ -16,7 +16,7 @@ from motrix_workbench.loop import commands
 from motrix_workbench.panels.web import figure, overlays
 from motrix_workbench.panels.web.page import Page
 
-CHEAP_OVERLAYS = [name for name in overlays.OVERLAYS if name not in ("plan", "reachability")]
+CHEAP_OVERLAYS = [name for name in overlays.OVERLAYS if name != "plan"]
 
 
 @pytest.fixture
@@ -104,9 +104,11 @@ def test_links_are_drawn_where_mujoco_puts_them(wire, link):
 
 
 def test_resets_and_toggles_add_no_nodes(wire, link, page):
+    prompt = set(CHEAP_OVERLAYS) - {"reachability"}  # which is drawn whenever there is spare time
+
     def cycle():
         for on in (True, False):
-            show(wire, CHEAP_OVERLAYS, on)
+            show(wire, prompt, on)
             wire.ask("Reset")
             until(lambda on=on: wire.nodes["/overlays/frames"].get("visible", False) == on)
             until(lambda on=on: wire.nodes["/ghosts/belief"].get("visible", False) == on)

@@ -94,7 +94,7 @@ class Scene:
     """`sense_contacts` adds the sensors that `Simulation.contacts` reads.
 
     One that is not `restorable` has the engine's default solver. That keeps state which no snapshot
-    can hold, but it solves strong dry friction rightly, where the Newton solver does not converge.
+    can hold, but it is quicker where dry friction holds several joints.
     """
 
     def __init__(

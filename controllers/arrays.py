@@ -111,13 +111,18 @@ def inverse(matrix: Array) -> Array:
     """Of symmetric positive definite matrices, which need no pivoting."""
     if len(matrix) < _LARGE:
         return np.linalg.inv(matrix)
+    # Factor it as Uᵀ D U first. Without that, float32 loses all accuracy near a singularity.
     matrix = matrix.transpose(1, 2, 0)
-    result = np.empty(matrix.shape, matrix.dtype)
-    for k in range(len(matrix)):  # from the inverse of the first k rows and columns to the next
-        solved = np.einsum("ijb,jb->ib", result[:k, :k], matrix[k, :k])
-        result[k, k] = corner = 1 / (matrix[k, k] - np.einsum("ib,ib->b", matrix[k, :k], solved))
-        result[k, :k] = result[:k, k] = edge = solved * -corner
-        result[:k, :k] -= edge[:, None] * solved
+    DU, U, result = np.empty((3, *matrix.shape), matrix.dtype)
+    for k in range(len(matrix)):
+        earlier = np.einsum("jb,jib->ib", U[:k, k], DU[:k, k:])
+        row = np.subtract(matrix[k, k:], earlier, out=DU[k, k:])
+        np.divide(row, row[0], out=U[k, k:])
+    for k in reversed(range(len(matrix))):
+        rest = slice(k + 1, None)
+        edge = np.einsum("jb,jib->ib", -U[k, rest], result[rest, rest], out=result[k, rest])
+        result[rest, k] = edge
+        result[k, k] = 1 / DU[k, k] - np.einsum("ib,ib->b", U[k, rest], edge)
     return batch_first(result)
 
 

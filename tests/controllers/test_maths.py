@@ -48,6 +48,14 @@ def test_inverse(batch):
     np.testing.assert_allclose(arrays.product(gram, arrays.inverse(gram)) - np.eye(6), 0, atol=1e-3)
 
 
+@pytest.mark.parametrize("joints", [4, 5])
+def test_the_inverse_holds_for_an_arm_with_too_few_joints(joints):
+    root = np.random.default_rng(joints).normal(size=(2000, 6, joints))
+    gram = arrays.laid_out(root @ root.mT + 1e-3 * np.eye(6))
+    exact = np.linalg.inv(gram.astype(float))
+    assert np.abs(arrays.inverse(gram) - exact).max() < 0.01 * np.abs(exact).max()
+
+
 @pytest.mark.parametrize("batch", [20, 100])
 def test_the_jacobians_change_agrees_with_finite_differences(batch):
     env, rng, step = make("sandbox"), np.random.default_rng(5), 2e-3

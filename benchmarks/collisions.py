@@ -61,8 +61,9 @@ def contact(robots: list[Path], controllers: tuple[str, ...]) -> None:
         if controller == "osc" and jog.any():
             env.configure({"osc.force_axes.z": True, "osc.wrench.z": -10.0})
             drive(env)
-            force = drive(env, [0, 0.05], seconds=1.5)["contact_force"][10:, 2]
-            wiping = f"{force.mean():.1f} ± {force.std():.1f}"
+            seen = drive(env, [0, 0.05], seconds=1.5)
+            force, way = seen["contact_force"][10:, 2], np.ptp(seen["ee_pos"][:, 1])
+            wiping = f"{force.mean():.1f} ± {force.std():.1f} over {100 * way:.0f} cm"
         cells = [f"{force:.1f}" for force in (jog.max(), jog[-25:].max(), left)]
         row(_name(robot), controller, *(cells if jog.any() else ["no contact", "-", "-"]), wiping)
 

@@ -15,7 +15,7 @@ from motrix_workbench.controllers.arrays import (
     symmetric_product,
     vecmat,
 )
-from motrix_workbench.controllers.command import JointCommand, friction_torque
+from motrix_workbench.controllers.command import JointCommand, Limit, friction_torque
 from motrix_workbench.controllers.rotations import pose_error
 from motrix_workbench.controllers.solver import Solver
 from motrix_workbench.controllers.state import ArmLimits, ArmState, Target
@@ -49,6 +49,7 @@ class _Gains:
         kp = np.tile(stiffness, tools)
         kd = 2 * per_env(settings.damping_ratio) * np.sqrt(kp)
         self.kd = laid_out(kd.clip(_MIN_DAMPING, 1 / servo_dt))
+        self.mean_kd = self.kd.mean(axis=1, keepdims=True)
         self.pose_gain = laid_out(np.minimum(kp / self.kd, 1 / dt))
         self.kn = np.minimum(per_env(settings.null_damping), 1 / servo_dt)
         self.forced = np.tile(per_env(*settings.force_axes), tools)
@@ -103,8 +104,10 @@ class OperationalSpaceControl:
         mobility = symmetric_product(J, product(inverse(M), J.mT))
         add_to_diagonal(mobility, _REGULARISE * mobility.diagonal(0, 1, 2) + 1e-6)
         task_inertia = inverse(mobility)
-        damping = product(J.mT, product(task_inertia, (gains.kd - gains.kn)[..., None] * J))
-        damping += gains.kn[..., None] * M
+        # With unlike rates, a light joint that a limit holds back would be swept along.
+        kn = np.where(status.limit[:, None] == Limit.NONE.value, gains.kn, gains.mean_kd)
+        damping = product(J.mT, product(task_inertia, (gains.kd - kn)[..., None] * J))
+        damping += kn[..., None] * M
 
         feedforward = state.bias + friction_torque(self._limits, velocity)
         if gains.any_forced:

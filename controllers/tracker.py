@@ -78,10 +78,13 @@ def track(
     if lag is not None:
         lag = np.where(moving, state.joint_pos - posture, lag)
     target = Target(pos=pos, quat_xyzw=quat, twist=twist, posture=posture, posture_lag=lag)
-    return command, moved(target, _step(twist * dt, error, command.status, moving, dt))
+    few_joints = state.joint_pos.shape[1] < twist.shape[1]
+    return command, moved(target, _step(twist * dt, error, command.status, moving, dt, few_joints))
 
 
-def _step(step: Array, error: Array, status: Status, moving: Array, dt: float) -> Array:
+def _step(
+    step: Array, error: Array, status: Status, moving: Array, dt: float, few_joints: bool
+) -> Array:
     """The target's step, less what the law could not follow."""
     if status.withheld is not None:
         withheld, lead = (
@@ -93,6 +96,8 @@ def _step(step: Array, error: Array, status: Status, moving: Array, dt: float) -
         step = step - (share.clip(0, 1) * withheld).reshape(step.shape)
         # A turn that yields is never withheld, and would push along an obstacle for good.
         obstructed = (status.limit == Limit.CLEARANCE) | (status.limit == Limit.CONTACT_FORCE)
+        if few_joints:
+            obstructed = status.limit != Limit.NONE
         step -= _YIELD * (error * _TURN).reshape(step.shape) * (obstructed[:, None] & ~moving)
     if np.count_nonzero(singular := status.damping > _SINGULAR):
         # Left alone in a singularity, the arm would thrash for a target that it cannot reach.

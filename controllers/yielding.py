@@ -17,6 +17,7 @@ _DODGE = 15.0  # spare joints, before the tool slides along an obstacle
 _SLOW = 500.0
 _SPARE = 600.0  # much more, and they would shake where they can hardly help
 _TAKE_OVER = 5500.0  # spare joints that can help well
+_CORNER = 1.5  # rad/s: what would brake this motion counts as near
 _GOOD_LEVERAGE = 0.3  # the share of a correction that lies in the null space
 
 
@@ -38,7 +39,7 @@ def constrain(problem: Problem, stack: Stack, status: Status) -> Array:
 
     gaps = qp.gaps(np.matvec(stack.matrix, velocity), stack.low, stack.high)
     if np.count_nonzero(~(np.abs(gaps) <= qp.MET)):
-        twists = np.matvec(J, velocity) * (_SLOW / _length(velocity))
+        twists = np.matvec(J, velocity) * (_SLOW * _play(stack, velocity) / _length(velocity))
         slow = stray @ (twists[..., None] * gains.by_tool)
         take_over = _take_over(np.vecmat(gaps, stack.matrix), spare)
         # Joints that serve an axis which yields are not really spare.
@@ -74,6 +75,22 @@ def _unweighted_inverse(problem: Problem, envs: Array, J: Array) -> Array:
 
 def _length(x: Array) -> Array:
     return np.sqrt(np.vecdot(x, x) + 1e-12)[:, None]
+
+
+def _play(stack: Stack, velocity: Array) -> Array:
+    """1, falling to 0 in a corner that blocks both this motion and its reverse.
+
+    A tool that kept its direction there could be trapped for good, so it slides instead.
+    """
+    asked = np.matvec(stack.matrix, velocity * (_CORNER / _length(velocity)))
+    asked[:, stack.slides] = 0
+    up, down, shares = np.maximum(stack.high, 0), np.maximum(-stack.low, 0), []
+    for way in (asked, -asked):
+        ahead, behind = np.where(way > 0, up, down), np.where(way > 0, down, up)
+        # A row that is as tight both ways, as a speed limit is, is no wall.
+        walls = (ahead < behind / 2) & (ahead < np.abs(way))
+        shares.append(np.where(walls, ahead / (np.abs(way) + 1e-12), 1).min(axis=1, keepdims=True))
+    return np.maximum(np.maximum(*shares) ** 4, 0.3 / _SLOW)
 
 
 def _take_over(push: Array, spare: Array) -> Array:

@@ -23,7 +23,9 @@ def test_wiping_reads_the_force_that_was_asked_for():
     drive(env, [0, 0, -0.3], seconds=0.7)
     env.configure(PRESS_DOWN)
     drive(env, seconds=2)
-    force = drive(env, [0, 0.05], seconds=2)["contact_force"][10:, 2]
+    seen = drive(env, [0, 0.05], seconds=2)
+    force = seen["contact_force"][10:, 2]
+    assert np.ptp(seen["ee_pos"][:, 1]) > 0.09
     assert force.mean() == pytest.approx(10, abs=1) and force.std() < 2
     assert np.abs(env.sim.contacts()[1][:, 2]).sum() == pytest.approx(force[-1], rel=0.01)
 

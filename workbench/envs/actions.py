@@ -23,7 +23,7 @@ from motrix_workbench.controllers import (
 from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.controllers.tracker import moved
 from motrix_workbench.envs.arm import ArmHandle
-from motrix_workbench.envs.drives import Drive, Servos, TorqueDrive
+from motrix_workbench.envs.drives import Drive, Servos, TorqueDrive, braking_first
 from motrix_workbench.envs.spaces import QUAT, TWIST, TWIST_UNITS, XYZ, ActionSpace
 from motrix_workbench.errors import InputError
 from motrix_workbench.settings import any_of, as_column, as_columns
@@ -163,9 +163,13 @@ class CommandTerm(ActionTerm):
         if arm.sim.relimited:  # a drive knows its own limit, whatever the model says
             command = replace(command, limit=arm.sim.physics.force_limit[..., arm.chain.rows])
         arm.command, arm.status = command, command.status
-        arm["commanded_joint_vel"] = np.broadcast_to(command.velocity, arm.state.joint_pos.shape)
         arm["joint_command"] = arm.state.joint_pos + command.velocity / self.joint_gain
-        self.drive = self._servos.drive(command) if arm.by_servos else TorqueDrive(arm, command)
+        if arm.by_servos:
+            self.drive = drive = self._servos.drive(command, arm["commanded_joint_vel"])
+            arm["commanded_joint_vel"] = drive.velocities[-1]
+        else:
+            self.drive = TorqueDrive(arm, command)
+            arm["commanded_joint_vel"] = np.broadcast_to(command.velocity, arm.state.bias.shape)
 
     def apply(self) -> None:
         if self.drive:
@@ -226,7 +230,7 @@ class IkTerm(TaskSpaceTerm):
         self.ik = DifferentialIk(arm.limits, arm.ctrl_dt, arm.sim_dt, self._ik, arm.solver)
 
     def law(self, state: ArmState, target: Target) -> JointCommand:
-        return self.ik(state, target)
+        return braking_first(self.arm, self.ik(state, target))
 
 
 class OscTerm(TaskSpaceTerm):
@@ -238,7 +242,7 @@ class OscTerm(TaskSpaceTerm):
         )
 
     def law(self, state: ArmState, target: Target) -> JointCommand:
-        return self.osc(state, target)
+        return braking_first(self.arm, self.osc(state, target))
 
     def process(self, actions: Array) -> None:
         if any_of(*(forced := self.osc.settings.force_axes)):
@@ -284,7 +288,9 @@ class JointTerm(CommandTerm):
         wanted = self.joint_gain * (self.offset + actions - state.joint_pos)
         velocity, status = arm.solver.restrain(state.joint_pos, state.jacobian, wanted)
         bandwidth = np.minimum(self._ik.servo_bandwidth, 1 / arm.sim_dt, dtype=np.float32)
-        self.hold(velocity_servo(state, arm.limits, velocity, bandwidth, status))
+        self.hold(
+            braking_first(arm, velocity_servo(state, arm.limits, velocity, bandwidth, status))
+        )
         # Where this leads the tool, so that a task-space term can take over in motion.
         twist = matvec(state.jacobian, velocity)
         target = moved(at_rest(state, arm["posture"]), arm.ctrl_dt * twist)
@@ -313,7 +319,7 @@ class GripperTerm(ActionTerm):
     def process(self, actions: Array) -> None:
         arm, before = self.arm, self.arm["grip_target"]
         assert arm.gripper
-        arm["grip_target"] = opening = opened(before, actions, arm.ctrl_dt)
+        arm["grip_target"] = opening = arm.paced_grip(before, opened(before, actions, arm.ctrl_dt))
         ahead = opening + self._lag * (opening - before) / arm.ctrl_dt
         arm.sim.ctrl[:, arm.chain.grip_actuators] = arm.gripper.ctrl(ahead.clip(0, 1))
 

@@ -1,6 +1,6 @@
 """One arm of an env, as action terms and tasks use it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -52,6 +52,7 @@ class ArmHandle:
 
     state: ArmState
     truth: ArmState
+    paced_grip: Callable[[Array, Array], Array]  # `Skim.fingers`
 
     def __init__(
         self,

@@ -14,9 +14,11 @@ from motrix_workbench.envs.pressing import (
     ContactSettings,
     Press,
     arrival_speed,
+    bearable,
     pressing_speed,
     push_on,
 )
+from motrix_workbench.envs.skimming import Skim, SkimJoints
 from motrix_workbench.settings import as_column
 from motrix_workbench.sim.nearest import POINTS, Nearest
 from motrix_workbench.sim.scene import Scene
@@ -26,10 +28,6 @@ _START_SPEED = 1.5  # reaches a second, that a still arm may make in its first s
 _BRAKING = 3.0  # m/s² that any arm is counted on for
 _BACK_OFF = 0.25  # of the input's speed, at which a link leaves the margin: so a still arm stays
 _MAKE_UP = 0.8  # under 1, so that it dies away
-_SKIMMING = 0.25  # m/s along a surface that the hand touches
-_SKIMMING_RATE = 30.0  # 1/s: how that grows with the distance
-_SKIMMING_RANGE = 0.05  # m, beyond which no twist is that fast
-_HAND = 0.15  # of the arm's reach: makes a turn comparable with a shift
 _TOUCHING = 2e-3  # m
 _FELT = 1.0  # N
 _LEFT_ON_OBJECTS = 5.0  # N: less may be what it takes to stop a load
@@ -73,7 +71,10 @@ class Avoidance:
             Clearance(arm, partial(self._believed_by, index)) for index, arm in enumerate(arms)
         ]
         for arm, clearance in zip(arms, self.constraints, strict=True):
-            arm.constrain(Skim(arm, clearance))
+            skim = Skim(arm, clearance)
+            arm.paced_grip = skim.fingers
+            arm.constrain(SkimJoints(skim, len(arm.group.spec.joints)))
+            arm.constrain(skim)
             arm.constrain(clearance)
             arm.constrain(Press(arm, clearance.pressing))
 
@@ -131,7 +132,7 @@ class Clearance(Constraint):
     in_use: Nearest  # what the last rows stood for
 
     def __init__(self, arm: ArmHandle, look: Callable[[], Nearest]):
-        self._arm, self._look = arm, look
+        self._arm, self.look = arm, look
         self._avoid: AvoidSettings = arm.settings.add("avoid", AvoidSettings())
         self._contact: ContactSettings = arm.settings.add("contact", ContactSettings())
         scene = arm.sim.scene
@@ -152,7 +153,7 @@ class Clearance(Constraint):
     def rows(self, problem: Problem) -> Rows | None:
         if not self.applies(problem):
             return None
-        near, max_force = self._look(), as_column(self._contact.max_force)
+        near = self.look()
         self.in_use, matrix = near, near.rows[..., self._own]
         for arm, passive in self._loops.items():
             matrix += near.rows[..., passive] @ arm.passive_joints().coupling
@@ -163,21 +164,34 @@ class Clearance(Constraint):
         least = -_BACK_OFF * rotations.norm(self._arm["target_twist"])
         speed = np.where(
             self._may_touch[near.pair],
-            np.maximum(speed, 0) + arrival_speed(max_force),
+            np.maximum(speed, 0) + arrival_speed(self.max_force),
             np.maximum(speed, least) - _MAKE_UP * np.maximum(unasked, 0),
         )
         if self._others:  # two arms that are solved apart each take half
             speed = np.where(near.rows[..., self._others].any(axis=2), speed / 2, speed)
         if np.count_nonzero(self._arm["contact_force"]) and (force := self.pressing()).any():
-            speed = np.where(force > 0, pressing_speed(self._arm, matrix, force, max_force), speed)
+            speed = np.where(
+                force > 0, pressing_speed(self._arm, matrix, force, self.bearable()), speed
+            )
         return Rows(matrix=matrix, low=-speed)
 
+    @property
+    def enabled(self) -> bool:
+        return self._avoid.enabled
+
     def applies(self, problem: Problem) -> bool:
-        return self._avoid.enabled and self._arm.is_at(problem.joint_pos)
+        return self.enabled and self._arm.is_at(problem.joint_pos)
+
+    @property
+    def max_force(self) -> Array:
+        return as_column(self._contact.max_force)
+
+    def bearable(self) -> Array:
+        return bearable(self._arm, self.max_force)
 
     def nearest_to_hand(self) -> tuple[Array, Array]:
         """The distance, (envs, 1), and the normal, (envs, 3), of the nearest that it may touch."""
-        near = self._look()
+        near = self.look()
         distance = np.where(self._may_touch[near.pair], near.distance, np.inf)
         at = np.arange(len(distance)), distance.argmin(axis=1)
         return distance[at][:, None], near.normal[at]
@@ -187,33 +201,7 @@ class Clearance(Constraint):
         force = self._arm["contact_force"]
         if not self._avoid.enabled:
             return np.zeros((len(force), POINTS))
-        near = self._look()
+        near = self.look()
         along = np.matvec(near.normal, force)
         touching = self._may_touch[near.pair] & (near.distance < _TOUCHING) & (along > _FELT)
         return touching * np.minimum(rotations.norm(force), 2 * along)  # with its friction
-
-
-class Skim(Constraint):
-    """A hand goes slowly along a surface that it is close to.
-
-    At speed, a joint's lag or the next corner would turn some of that motion into a blow.
-    """
-
-    name, limit, size = "skim", Limit.CLEARANCE, 1
-
-    def __init__(self, arm: ArmHandle, clearance: Clearance):
-        self._axes, self._clearance = slice(6 * arm.tool, 6 * arm.tool + 6), clearance
-        self._weights = np.repeat([1, _HAND * arm.spec.reach], 3)
-
-    def rows(self, problem: Problem) -> Rows | None:
-        if not self._clearance.applies(problem):
-            return None
-        distance, normal = self._clearance.nearest_to_hand()
-        if not len(envs := (distance[:, 0] < _SKIMMING_RANGE).nonzero()[0]):
-            return None
-        jacobian, normal = problem.jacobian[envs, self._axes] * self._weights[:, None], normal[envs]
-        along = np.matvec(jacobian, problem.wanted[envs])
-        along[:, :3] -= normal * rotations.dot(along[:, :3], normal)
-        matrix = np.vecmat(along / (rotations.norm(along) + 1e-6), jacobian)[:, None]
-        speed = _SKIMMING + _SKIMMING_RATE * np.maximum(distance[envs], 0)
-        return Rows(matrix=matrix, high=speed, envs=envs)

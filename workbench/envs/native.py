@@ -29,6 +29,7 @@ class WholeRobotTerm(ActionTerm):
         for arm in self.arms:
             arm.anchor()
             arm["target_twist"] = arm.state.ee_twist
+            arm["commanded_joint_vel"] = arm.state.joint_vel
             arm["joint_command"] = self._commanded(arm)
             if gripper := arm.gripper:
                 travel = arm.sim.ctrl[:, arm.chain.grip_actuators] - gripper.closed_ctrl

@@ -12,11 +12,15 @@ from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.settings import as_column
 
 _AIM = 0.9  # of the greatest force
+JAMMED = 1.3  # of the greatest force
 _GROWTH = 1.3  # of a press in one step, at most
 _YIELD = 2e-4  # m/s at which the hand gives way, for each N too many
 _ARRIVAL = 4e-4  # m/s for each N allowed: this speed takes about that force to stop on stiff servos
 _SOFTEST = 2e-3  # m/s for each N: a softer arm presses less, or it would leave its commanded path
 _FASTEST_ARRIVAL = 0.03  # m/s
+LEAST_FORCE = 2.0  # N
+_DRAGGED = 0.02  # rad/s faster than a joint was told to go
+_NEAR_THE_END, _SOON = 0.02, 0.15  # rad, and s
 
 
 @dataclass(kw_only=True)
@@ -26,6 +30,26 @@ class ContactSettings:
 
 def arrival_speed(max_force: Array) -> Array:
     return np.minimum(_ARRIVAL * max_force, _FASTEST_ARRIVAL)
+
+
+def bearable(arm: ArmHandle, max_force: Array) -> Array:
+    """The force, (envs, 1), that the hand may press with on what it touches now.
+
+    That is less than `max_force` where a motor could not hold against it, and next to nothing
+    where it is dragging a joint to the end of its range.
+    """
+    if not np.count_nonzero(arm["contact_force"]):
+        return max_force
+    state, limits = arm.state, arm.limits
+    force = rotations.norm(arm["contact_force"])
+    torque = np.vecmat(arm["wrench"], state.jacobian)
+    way = np.sign(torque)
+    strength = np.maximum(_AIM * limits.torque + way * state.bias, 0) / (np.abs(torque) + 1e-9)
+    drag = way * (state.joint_vel - arm["commanded_joint_vel"])
+    room = np.where(way > 0, limits.upper - state.joint_pos, state.joint_pos - limits.lower)
+    strength[(drag > _DRAGGED) & (room < _NEAR_THE_END + _SOON * drag)] = 0
+    held = np.maximum(force * strength.min(axis=1, keepdims=True), LEAST_FORCE)
+    return np.where(force > 0, np.minimum(held, max_force), max_force)
 
 
 def pressing_speed(arm: ArmHandle, rows: Array, force: Array, max_force: Array) -> Array:
@@ -73,11 +97,13 @@ class Press(Constraint):
             problem.joint_pos
         ):
             return None
-        push, max_force = push_on(self._arm), as_column(self._settings.max_force)
+        push = push_on(self._arm)
+        max_force = bearable(self._arm, as_column(self._settings.max_force))
         force = rotations.norm(push)
         if not (hard := force > max_force / 2).any():
             return None
-        hard &= ~self._on_scenery().any(axis=1, keepdims=True)
+        # There it is a last resort: for a hand that jams, or meets a corner that was not seen.
+        hard &= ~self._on_scenery().any(axis=1, keepdims=True) | (force > JAMMED * max_force)
         linear = problem.jacobian[:, 6 * self._arm.tool :][:, :3]
         matrix = np.vecmat(push / (force + 1e-9), linear)[:, None]
         speed = pressing_speed(self._arm, matrix, force, max_force)

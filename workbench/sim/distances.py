@@ -13,8 +13,10 @@ from motrix_workbench.sim.pairs import Pair, Part, watched_pairs
 from motrix_workbench.sim.shapes import ROOT, SCENERY, Shapes
 
 _AHEAD = 0.04  # s: a link looks further by this time at its greatest possible speed
-_FARTHEST = 0.16  # of the arm's reach: but by no more than this
-_SOON = 0.15  # s: points are ranked by their distance after this time
+_BRAKING = 8.0  # m/s²: or, if that is more, by the way in which this stops it from its likely speed
+_FARTHEST = 0.5  # of the arm's reach
+_NEAREST = 5  # points, that are kept even if they move away: the arm may turn about
+_SOON = 0.15  # s: the others are ranked by their distance after this time
 _THREADED = 128  # worlds, from which threads gain more than they cost
 _VELOCITY_STAGE = int(mujoco.mjtStage.mjSTAGE_VEL)
 # What a contact sensor reports of each point, and in which columns.
@@ -51,6 +53,7 @@ class Distances:
 
         moves = _moves(model)
         self._levers = _greatest_levers(model) * moves.T
+        self._braking_ways = self._levers**2 / (2 * _BRAKING)
         # For each of the sensors' points: its pair, and +1 or -1 where a dof moves one side alone.
         self._pair_of = np.repeat([*range(len(self.pairs)), -1], counts)
         of_points = [(*self.pairs, _NOTHING)[pair] for pair in self._pair_of]
@@ -80,7 +83,10 @@ class Distances:
         worlds.qpos[:] = dof_pos.take(self._positions, axis=1)
         worlds.qvel[:] = dof_vel.take(self.dofs, axis=1)
         # Two shapes are found within the sum of their sights.
-        further = _AHEAD * np.vecmat(np.abs(worlds.qvel), self._levers)
+        further = np.maximum(
+            _AHEAD * np.vecmat(np.abs(worlds.qvel), self._levers),
+            np.vecmat(np.square(worlds.qvel), self._braking_ways),
+        )
         worlds.body_sight[:] = sight / 2 + np.minimum(further, _FARTHEST * self._reach)
         worlds.geom_sight[:] = worlds.body_sight.take(self._model.geom_bodyid, axis=1)
         worlds.batch.forward(stage=_VELOCITY_STAGE)
@@ -114,7 +120,9 @@ class Distances:
         self, own: Array, kept_apart: Array, side: Array, distance: Array, soon: Array, sight: Array
     ) -> Nearest:
         worlds = self._worlds
-        chosen = own.take(soon.take(own, axis=1).argsort(axis=1)[:, :POINTS])
+        now = distance.take(own, axis=1)
+        is_near = now < np.sort(now, axis=1)[:, _NEAREST, None]
+        chosen = own.take(np.where(is_near, now - 10, soon.take(own, axis=1)).argsort()[:, :POINTS])
         places = chosen + worlds.first_points  # `take` is far quicker than indexing
         found = worlds.points.reshape(-1, _WIDTH).take(places, axis=0)
         point, normal = found[..., _POINT], found[..., _NORMAL]
@@ -150,7 +158,7 @@ class _Worlds:
 
 def _add_sensor(spec: mujoco.MjSpec, pair: Pair) -> int:
     """Returns how many points it keeps: a link can lie along another, or between two boards."""
-    points = 4 if pair.second.root == SCENERY else 2
+    points = 8 if pair.second.root == SCENERY else 2
     fields = sum(1 << int(getattr(mujoco.mjtConDataField, f"mjCONDATA_{f}")) for f in _FIELDS)
     sensor = spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT)
     sensor.intprm = [fields, _NEAREST_FIRST, points]

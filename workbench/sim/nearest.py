@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from motrix_workbench.controllers.arrays import Array
 
-POINTS = 8  # that are given for each arm
+POINTS = 12  # that are given for each arm
 
 
 @dataclass(frozen=True, slots=True)
 class Nearest:
-    """Where an arm is about to meet something. Arrays are (batch, POINTS, ...), soonest first."""
+    """Where an arm is about to meet something. Arrays are (batch, POINTS, ...), nearest first."""
 
     distance: Array  # m; negative in an overlap, and inf for an unused place
     speed: Array  # m/s at which it grows now

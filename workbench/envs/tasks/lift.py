@@ -51,7 +51,9 @@ class Lift(TabletopTask):
         miss = (terms["tips_to_object"] + 0.4 * half * terms["pointing"]) * (2 - UP)
         between = np.clip(2 - length(miss) / (0.8 * half), 0, 1)
         weight = 9.81 * _DENSITY * (2 * half) ** 3
-        squeeze = np.minimum(arms["grip_force"][:, 0] / (_FIRM * weight), 1)
+        # Fingers that lean on the cube squeeze it too, by friction, and yet could not lift it.
+        leaning = np.maximum(arms["contact_force"][:, 2], 0)
+        squeeze = ((arms["grip_force"][:, 0] - leaning) / (_FIRM * weight)).clip(0, 1)
         # Any grasp that holds counts, so that nobody gains by letting go of an untidy one.
         beyond_tips = np.einsum("bi,bi->b", terms["tips_to_object"], terms["pointing"]) / half
         in_hand = (arms["grip"][:, 0] > 0.3) & (length(terms["tips_to_object"]) < 3.5 * half)

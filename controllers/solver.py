@@ -70,6 +70,10 @@ class Solver:
             lambda settings: Gains(settings, limits)
         )
 
+    @property
+    def gains(self) -> Gains:
+        return self._gains(self.settings)
+
     def solve(
         self, joint_pos: Array, jacobian: Array, twist: Array, posture: Array
     ) -> tuple[Array, Status]:
@@ -112,9 +116,8 @@ class Solver:
 
     def _problem(self, *arrays: Array) -> Problem:
         joint_pos, jacobian, twist, posture = map(laid_out, arrays)
-        gains = self._gains(self.settings)
         return Problem(
-            self.limits, gains, self._dt, self._approach, joint_pos, jacobian, twist, posture
+            self.limits, self.gains, self._dt, self._approach, joint_pos, jacobian, twist, posture
         )
 
 

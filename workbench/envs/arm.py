@@ -141,7 +141,7 @@ class ArmHandle:
     @property
     def firm_rows(self) -> Array:
         """Which of the six axes must be met; the others yield to them."""
-        return firm_rows(self.solver.settings.weights)
+        return self.solver.gains.firm[0, :6] > 0
 
     def __getitem__(self, name: str) -> Array:
         """Something that this arm keeps between steps. Snapshots hold all of it."""

@@ -62,7 +62,9 @@ class ServoDrive:
         if self._damping is not None:
             lag = self.velocities[now] - worlds.dof_vel[:, chain.vel_index]
             ctrl = ctrl + chain.actuation.per_torque * matvec(self._damping, lag)
-        worlds.ctrl[:, chain.servos], worlds.ctrl[:, chain.motors] = ctrl, 0
+        if not now:
+            worlds.ctrl[:, chain.motors] = 0
+        worlds.ctrl[:, chain.servos] = ctrl
 
     def of(self, envs: slice) -> Self:
         block = copy(self)
@@ -85,6 +87,7 @@ class Servos:
         self._delay = arm.sim.scene.delays[self._actuation.actuators].astype(np.float32)
         substeps = round(arm.ctrl_dt / arm.sim_dt)
         self._times = np.linspace(0, arm.ctrl_dt, substeps + 1, dtype=np.float32)[:, None, None]
+        self._substep = np.float32(arm.sim_dt)
         self._quickest = np.float32(1 / min(_QUICKEST, arm.ctrl_dt))
 
     @cached_property
@@ -108,7 +111,7 @@ class Servos:
         rate = np.minimum(share / np.float32(arm.ctrl_dt), self._quickest)
         done = np.minimum(rate * self._times, 1)  # of the change, at each substep's start and end
         velocities = before + done[1:] * change
-        travel = (velocities.cumsum(axis=0) - velocities) * np.float32(arm.sim_dt)
+        travel = before * self._times[:-1] + change * (done[:-1].cumsum(axis=0) * self._substep)
         torque = command.feedforward + (done[1:] - done[:-1]) * (push * len(velocities))
         torque += arm.limits.friction * (velocities - command.velocity)
         position = self._on_arrival(velocities) + travel

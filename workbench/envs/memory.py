@@ -50,7 +50,7 @@ class Memory(MutableMapping[str, Array]):
         kind = None if dtype is None else row.dtype
         self.declared[name] = Declared(row.shape, kind, row if restarts else None, optional)
         if not optional:
-            self[name] = np.repeat(row[None], self._num_envs, axis=0)
+            self._arrays[name] = np.repeat(row[None], self._num_envs, axis=0)
 
     def restart(self, chosen: Array) -> None:
         """Give the envs of that mask the rows that an episode starts with."""
@@ -82,7 +82,16 @@ class Memory(MutableMapping[str, Array]):
         return self._arrays[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
-        self._arrays[name] = self._checked(name, value)
+        old = self._arrays.get(name)
+        if (
+            old is not None
+            and type(value) is np.ndarray
+            and value.shape == old.shape
+            and value.dtype == old.dtype
+        ):
+            self._arrays[name] = value  # as in every step, so this must be quick
+        else:
+            self._arrays[name] = self._checked(name, value)
 
     def __delitem__(self, name: str) -> None:
         if name in self.declared and not self.declared[name].optional:

@@ -84,12 +84,13 @@ class SimulatedPlant(Plant):
 
     def step(self, substep: Callable[[], None], drives: Sequence[Drive] | None) -> None:
         sim = self.sim
-        if drives is None or len(sim.blocks) == 1 or "shove" in self.memory or self._delay.acts:
+        if drives is None or "shove" in self.memory or self._delay.acts:
             for _ in range(self._substeps):
                 substep()
             return
         for block in sim.blocks:  # all substeps of one block, while it is in the cache
-            parts = [drive.of(block.envs) for drive in drives]
+            parts = drives if len(sim.blocks) == 1 else [drive.of(block.envs) for drive in drives]
+            block.is_read = False
             for _ in range(self._substeps):
                 for drive in parts:
                     drive.apply(block)

@@ -24,9 +24,9 @@ class ForceMeter:
     def clear(self) -> None:
         self._sums[:], self._substeps, self._readings = 0, 0, []
 
-    def add(self, data: mx.SceneData, worlds: slice) -> None:
-        """Those worlds have taken a substep."""
-        self._sums[worlds] += self._model.get_link_net_contact_forces(data)
+    def add(self, wrenches: Array, data: mx.SceneData, worlds: slice) -> None:
+        """Those worlds have taken a substep, with those wrenches on their links."""
+        self._sums[worlds] += wrenches
         if not worlds.start:
             self._substeps += 1
             if self._sensors:

@@ -22,13 +22,8 @@ class Kinematics:
         self, dof_pos: Array, dof_vel: Array, like: Simulation | None = None
     ) -> list[ArmState]:
         """As the file describes them, or with the masses that a simulation was configured with."""
-        scratch, options = self._worlds(dof_pos, dof_vel, like), self.scene.model.options
-        # The engine computes inertia and bias only in a step, for the state that it steps from.
-        were_off, options.disable_contacts = options.disable_contacts, True
-        try:
-            scratch.step()
-        finally:
-            options.disable_contacts = were_off
+        scratch = self._worlds(dof_pos, dof_vel, like)
+        scratch.compute_dynamics()
         return [read_arm(chain, scratch, dof_pos, dof_vel) for chain in self.scene.chains]
 
     def tool(

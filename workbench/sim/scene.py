@@ -122,6 +122,9 @@ class Scene:
             dampings = add_drives(world, limits)
             self.model = model = world.build()  # type: ignore[attr-defined]
             model.reports.contact_forces = True
+            self.after_substep = model.compile_query(
+                {"forces": mx.query.LinkNetContactForces(), "dof_vel": mx.query.DofVelocity()}
+            )
             self.joints = Joints(world, model, limits, dampings)
             self.chains = tuple(Chain(model, arm, self.joints) for arm in robot.arms)
         self.native_actuators = tuple(

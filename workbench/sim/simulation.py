@@ -1,6 +1,7 @@
 """A batch of worlds that step together."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -38,6 +39,31 @@ class Worlds:
         """A copy, (worlds, velocities)."""
         return self.data.dof_vel
 
+    def substep_forces(self) -> Array:
+        """The net contact wrench on each link in the last substep, (worlds, links, 6)."""
+        return self.scene.model.get_link_net_contact_forces(self.data)
+
+
+class Block(Worlds):
+    """Worlds that take all substeps of a control step in a row, with nothing else touching them.
+
+    Each call to the engine is slow, so one call after a substep reads all that the next one needs.
+    """
+
+    def __init__(self, scene: Scene, data: mx.SceneData, ctrl: Array, envs: slice):
+        super().__init__(scene, data, ctrl, envs)
+        self._reading, self.is_read = scene.after_substep.allocate(data), False
+        self._forces, self._dof_vel = self._reading["forces"], self._reading["dof_vel"]
+
+    @property
+    def dof_vel(self) -> Array:
+        return self._dof_vel if self.is_read else self.data.dof_vel
+
+    def substep_forces(self) -> Array:
+        self._reading.execute(self.data)
+        self.is_read = True
+        return self._forces
+
 
 class Simulation(Worlds):
     """Positions, velocities and `ctrl` are the whole state: the same three step the same way.
@@ -54,6 +80,17 @@ class Simulation(Worlds):
         self._borrow_worlds()
         self.configure()
         self.set_state(scene.home_pos)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The worlds, in parts that fit the processor's cache."""
+        blocks = []
+        for rows in np.array_split(np.arange(self.num_worlds), -(-self.num_worlds // _BLOCK)):
+            envs, data = slice(rows[0], rows[-1] + 1), self.data
+            if len(rows) < self.num_worlds:
+                data = data[mx.DisjointIndices(rows.tolist())]
+            blocks.append(Block(self.scene, data, self.ctrl[envs], envs))
+        return blocks
 
     def configure(
         self,
@@ -105,15 +142,21 @@ class Simulation(Worlds):
         self._applied = worlds.ctrl if worlds.data is self.data else self.ctrl
         if self.relimited:
             self._keep_force_limits(worlds)
-        try:
-            worlds.data.actuator_ctrls = worlds.ctrl
-            self._model.step_n(worlds.data, 1)  # for one world, `step` takes twice as long
-        except BaseException:  # entering the context only now keeps it off the hot path
-            self._loan.detach()  # after some panics the engine's data never works again
-            with failures_as(SimulationError, "the simulation diverged"):
-                raise
+        worlds.data.actuator_ctrls = worlds.ctrl
+        self._advance(worlds.data)
         if self._feels:
-            self.meter.add(worlds.data, worlds.envs)
+            self.meter.add(worlds.substep_forces(), worlds.data, worlds.envs)
+
+    def compute_dynamics(self) -> None:
+        """The engine computes inertia and bias only in a step, for the state that it steps from.
+        This takes the cheapest step, and leaves the worlds in a state that means nothing."""
+        options = self._model.options
+        before = options.disable_contacts, options.max_iterations
+        options.disable_contacts, options.max_iterations = True, 1
+        try:
+            self._advance(self.data)
+        finally:
+            options.disable_contacts, options.max_iterations = before
 
     def actuator_torques(self, dof_pos: Array, dof_vel: Array) -> Array:
         """On every degree of freedom, (worlds, velocities), in the step that led to that state."""
@@ -187,14 +230,19 @@ class Simulation(Worlds):
         """Points and mean forces, each (contacts, 3), of the first world's last control step."""
         return self.meter.contacts()
 
+    def _advance(self, data: mx.SceneData) -> None:
+        try:
+            self._model.step_n(data, 1)  # for one world, `step` takes twice as long
+        except BaseException:  # entering the context only now keeps it off the hot path
+            self._loan.detach()  # after some panics the engine's data never works again
+            with failures_as(SimulationError, "the simulation diverged"):
+                raise
+
     def _borrow_worlds(self) -> None:
         self.data, self._loan = self.scene.worlds.lend(self.num_worlds, self)
         self.data.reset(self._model)
         self._at_limit = np.zeros(self.ctrl.shape, bool)
-        self.blocks = []
-        for rows in np.array_split(np.arange(self.num_worlds), -(-self.num_worlds // _BLOCK)):
-            envs, data = slice(rows[0], rows[-1] + 1), self.data[mx.DisjointIndices(rows.tolist())]
-            self.blocks.append(Worlds(self.scene, data, self.ctrl[envs], envs))
+        vars(self).pop("blocks", None)
 
     def _forces(
         self, ctrl: Array, dof_pos: Array, dof_vel: Array, envs: slice, ago: float = 0.0

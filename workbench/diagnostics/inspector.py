@@ -18,6 +18,7 @@ from motrix_workbench.envs import Env
 from motrix_workbench.settings import Settings
 
 _CHECK_PERIOD = 0.2  # s
+_MOST_TICKS_OLD = 4
 _SURVEY_STEP = 0.003  # s that one step of the survey may take, on a busy machine
 
 
@@ -33,6 +34,7 @@ class Inspector:
         self._env, self._jacobian, self._by_panel = env, jacobian, dict[str, frozenset[str]]()
         self._view: ViewSettings = settings.add("view", ViewSettings())
         self._slice: SliceSettings = settings.add("slice", SliceSettings())
+        self._costly, self._age = Views(), 0  # in ticks
         self._check: JacobianCheck | None = None
         self._checked_at, self._checked_offset = -np.inf, env.tool.offset
         self._reachability: Reachability | None = None
@@ -42,33 +44,25 @@ class Inspector:
     def watch(self, panel: str, topics: frozenset[str]) -> None:
         self._by_panel[panel] = topics
         self.topics = frozenset().union(*self._by_panel.values())
+        self._age = _MOST_TICKS_OLD
 
-    def views(self, link_poses: Array, commanded: list[Array], paused: bool) -> Views:
-        env, topics, views = self._env, self.topics, Views()
+    def views(
+        self, link_poses: Array, commanded: list[Array], paused: bool, hurried: bool = False
+    ) -> Views:
+        """If `hurried`, the costly views that feed no plot stay as they were, for a few ticks."""
+        env, topics = self._env, self.topics
+        self._age = self._age + 1 if hurried and self._age < _MOST_TICKS_OLD else 0
+        if not self._age:
+            self._costly = self._costly_views(paused)
+        views = self._costly
         if "jacobian" in topics:
             jacobians = (
                 jacobian_view(arm, link_poses, self._view.frame, twist)
                 for arm, twist in zip(env.arms, commanded, strict=True)
             )
             views = replace(views, jacobian=tuple(jacobians))
-        if "check" in topics:
-            views = replace(views, check=self._checked(paused))
-        if "null_space" in topics:
-            dof_pos = env.sim.dof_pos
-            for null_space in self.null_spaces:
-                null_space.ghost(dof_pos[0])
-            views = replace(views, null_space=env.kinematics.link_poses(dof_pos)[0])
         if "belief" in topics:
             views = replace(views, belief=env.kinematics.link_poses(env.believed_dof_pos())[0])
-        if "contacts" in topics:
-            points, forces = env.sim.contacts()
-            views = replace(views, contacts=Contacts(points=points, forces=forces))
-        if "gaps" in topics:
-            distances = env.scene.distances
-            sight = float(np.max(2 * env.avoidance.sight))
-            gaps = distances.gaps(env.sim.dof_pos[0], sight)
-            nearest = {(gap.first, gap.second): gap for gap in reversed(gaps)}
-            views = replace(views, gaps=tuple(nearest.values()))
         if "reachability" in topics:
             views = replace(views, reachability=self._reachability)
         return views
@@ -91,6 +85,26 @@ class Inspector:
             ):
                 self._survey = None
         return self._reachability is not before
+
+    def _costly_views(self, paused: bool) -> Views:
+        env, topics, views = self._env, self.topics, Views()
+        if "check" in topics:
+            views = replace(views, check=self._checked(paused))
+        if "null_space" in topics:
+            dof_pos = env.sim.dof_pos
+            for null_space in self.null_spaces:
+                null_space.ghost(dof_pos[0])
+            views = replace(views, null_space=env.kinematics.link_poses(dof_pos)[0])
+        if "contacts" in topics:
+            points, forces = env.sim.contacts()
+            views = replace(views, contacts=Contacts(points=points, forces=forces))
+        if "gaps" in topics:
+            distances = env.scene.distances
+            sight = float(np.max(2 * env.avoidance.sight))
+            gaps = distances.gaps(env.sim.dof_pos[0], sight)
+            nearest = {(gap.first, gap.second): gap for gap in reversed(gaps)}
+            views = replace(views, gaps=tuple(nearest.values()))
+        return views
 
     def _checked(self, paused: bool) -> JacobianCheck:
         """A user's function is tried all over the joints' ranges, so moving changes nothing."""

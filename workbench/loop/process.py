@@ -113,6 +113,7 @@ def serve(open_session: Opener, run: RunDescription, connection: Connection, tra
     outbox = Outbox(connection)
     watchdog = Watchdog(outbox.tell_stuck, traces.open("a"))
     try:
+        _use_one_engine_thread()
         with closing(open_session(run)) as session:
             outbox.put(_built(session, run))
             gc.freeze()
@@ -122,6 +123,14 @@ def serve(open_session: Opener, run: RunDescription, connection: Connection, tra
     except (Exception, SystemExit) as error:
         outbox.put(_last_words(error))
     outbox.close()
+
+
+def _use_one_engine_thread() -> None:
+    """By default the engine hands each call to threads that are pinned to the cores, and a call
+    then waits for whatever else runs there."""
+    from motrix_workbench.sim.threads import use_threads  # the panels' process imports no engine
+
+    use_threads(1)
 
 
 def _last_words(error: BaseException) -> WorkbenchError:

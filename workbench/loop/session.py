@@ -33,6 +33,8 @@ from motrix_workbench.settings import Settings, Value
 _PAUSED = Reason("paused", "Paused: press space to resume")
 _LOOKING_BACK = Reason("paused", "Looking back: go on from here, or resume to return to now")
 _NO_REASON = Reason("paused", "Replaying: no status line was recorded here")
+_HURRY = 0.3  # of the period: once a tick has used this, the costly views give way
+_BESIDE_A_PLANNER = 0.0035  # s of spare time in each tick: one step of a slow view
 _HANDS_OFF = 5.0  # s, at least, from a person's last touch to an automatic reset
 
 
@@ -131,16 +133,19 @@ class Session:
             return self.frame()
         self._pace.append(started)
         timing = (1000 * self._tick_seconds, 1000 * lateness, 1000 * decision)
-        frame = self.frame((self.deciders.takeover, self.env.state.success[0], *timing))
+        hurried = lateness > 0 and lateness + time.perf_counter() - started > _HURRY * self.period
+        frame = self.frame((self.deciders.takeover, self.env.state.success[0], *timing), hurried)
         self._tick_seconds = time.perf_counter() - started
         return frame
 
     def use_spare_time(self, until: float) -> None:
+        if self.deciders.looks_ahead and not self.paused:  # a planner has more need of the core
+            until = min(until, time.perf_counter() + _BESIDE_A_PLANNER)
         self._news |= self.inspector.work(until)
         if self.controls.past:
             self._news |= self.controls.past.work(until)
 
-    def frame(self, loop: tuple[float, ...] | None = None) -> Frame:
+    def frame(self, loop: tuple[float, ...] | None = None, hurried: bool = False) -> Frame:
         """`loop` has the figures of a tick that has just run."""
         env, run, deciders, controls = self.env, self.run, self.deciders, self.controls
         if (cameras := tuple(run.env.cameras.available.values())) != self.layout.cameras:
@@ -151,7 +156,7 @@ class Session:
         if self.mirror and controls.past:
             self.mirror.poll(controls.past.shown)
         link_poses = env.sim.link_poses()[0]
-        views = self._views(link_poses)
+        views = self._views(link_poses, hurried)
         controls.pass_on_events()
         values, past = controls.past.samples() if controls.past else (None, None)
         if loop:
@@ -276,8 +281,8 @@ class Session:
             return values
         return None
 
-    def _views(self, link_poses: Array) -> Views:
-        views = self.inspector.views(link_poses, self.deciders.twists, self.paused)
+    def _views(self, link_poses: Array, hurried: bool) -> Views:
+        views = self.inspector.views(link_poses, self.deciders.twists, self.paused, hurried)
         if self.mirror:
             views = self.mirror.amended(views, str(self.settings["view.frame"]))
         plan = self.deciders.plan(self.env.state.obs) if "plan" in self.inspector.topics else None

@@ -16,8 +16,9 @@ from pathlib import Path
 import numpy as np
 
 from motrix_workbench.description import EnvDescription
-from motrix_workbench.diagnostics.fitting.estimate import FIRM, estimate, fitting_scene
+from motrix_workbench.diagnostics.fitting.estimate import estimate
 from motrix_workbench.diagnostics.fitting.fit import fit, split
+from motrix_workbench.diagnostics.fitting.stages import FIRM, fitting_scene
 from motrix_workbench.diagnostics.following import follow, scene_for_logs
 from motrix_workbench.recording.logs import read_log
 from motrix_workbench.robots.load import load_robot

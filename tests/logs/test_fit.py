@@ -11,10 +11,12 @@ from logs.motion import JOINTS, columns_of, write_csv
 from motrix_workbench import assets
 from motrix_workbench.description import EnvDescription
 from motrix_workbench.diagnostics.fitting import words
+from motrix_workbench.diagnostics.fitting.estimate import estimate
 from motrix_workbench.diagnostics.fitting.fit import fit, split
+from motrix_workbench.diagnostics.fitting.moves import Moves
 from motrix_workbench.diagnostics.fitting.segments import Segments, cut
 from motrix_workbench.diagnostics.fitting.sensitivity import Sensitivity
-from motrix_workbench.diagnostics.fitting.unknowns import Unknowns
+from motrix_workbench.diagnostics.fitting.unknowns import DOUBTS, Unknowns
 from motrix_workbench.diagnostics.following import follow, scene_for_logs
 from motrix_workbench.diagnostics.log import Log
 from motrix_workbench.errors import InputError
@@ -84,10 +86,12 @@ def test_sensitivities_agree_with_finite_differences(known):
     scene, truth = scene_for_logs(load_robot()), known[1]
     unknowns, segments = Unknowns(scene), Segments(scene, cut([known[0]])[3::12])
     keys = list(zip(unknowns.kinds, unknowns.joints, strict=True))
-    at = unknowns.coordinates(np.array([truth[key] for key in keys]))
+    at = unknowns.coordinates(np.array([truth.get(key, 0) for key in keys]))
     rollout = segments.run(unknowns.candidates(at[None]))
     slopes = Sensitivity(segments, unknowns)(at, rollout.dof_pos[:, 0], rollout.dof_vel[:, 0])
-    chosen = [i for i, (kind, joint) in enumerate(keys) if joint in ("joint2", "")]
+    chosen = [
+        i for i, (kind, joint) in enumerate(keys) if joint in ("joint2", "") and kind not in DOUBTS
+    ]
     chosen.remove(keys.index(("servo_share", "joint2")))
     nudges = 0.02 * np.eye(len(at))[chosen]
     errors = segments.errors(segments.run(unknowns.candidates(at + np.vstack([nudges, -nudges]))))
@@ -95,6 +99,36 @@ def test_sensitivities_agree_with_finite_differences(known):
         differences = (more - less) / 0.04
         miss = np.nansum((slopes[..., index] - differences) ** 2) / np.nansum(differences**2)
         assert np.sqrt(miss) < 0.3, keys[index]
+
+
+def test_a_move_of_a_stiffness_keeps_the_joints_ratios(known):
+    unknowns = Unknowns(scene_for_logs(load_robot()))
+    keys = list(zip(unknowns.kinds, unknowns.joints, strict=True))
+    values = np.array([known[1].get(key, 0) for key in keys])
+    moves = Moves(unknowns, unknowns.coordinates(values), np.ones(len(keys), bool))
+    doubled = moves.to(0.5 * np.eye(len(keys))[keys.index(("servo_stiffness", "joint7"))])
+    torques = (unknowns.joints == "joint7") & (unknowns.kinds != "servo_share")
+    assert unknowns.values(doubled) == pytest.approx(values * np.where(torques, 2, 1))
+
+
+def test_a_bump_does_not_bend_the_fit(known):
+    log, truth = known
+    position = log.position.copy()
+    position[(log.time > 4.3) & (log.time < 4.7), 1] += 0.05
+    found = estimate(load_robot(), split([replace(log, position=position)])[0], payload=True)
+    for value in found.values:
+        if value.joint == "joint2" and value.kind in ("servo_stiffness", "friction"):
+            assert value.value == pytest.approx(truth[value.kind, "joint2"], rel=0.1)
+
+
+def test_without_steps_the_strength_of_an_unloaded_joint_is_not_claimed():
+    robot = load_robot()
+    log, truth = known_log(robot, seed=2, seconds=16, jumps=False)
+    values = {(v.kind, v.joint): v for v in estimate(robot, split([log])[0]).values}
+    assert values["servo_stiffness", "joint7"].verdict in ("unknown", "loose")
+    assert values["servo_stiffness", "joint2"].verdict == "fitted"
+    for key, value in values.items():
+        assert value.interval[0] <= truth[key] <= value.interval[1], value
 
 
 def test_a_fit_that_the_held_out_data_contradicts_is_not_written(known, tmp_path):

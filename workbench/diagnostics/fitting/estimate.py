@@ -1,29 +1,23 @@
 """From segments of logs to values with intervals."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from typing import Literal
 
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.diagnostics.fitting.search import SIM_DT, Point, Search
-from motrix_workbench.diagnostics.fitting.segments import Segments
+from motrix_workbench.diagnostics.fitting.segments import SIM_DT
+from motrix_workbench.diagnostics.fitting.stages import Stages, fitting_scene
 from motrix_workbench.diagnostics.fitting.uncertainty import Uncertainty
 from motrix_workbench.diagnostics.fitting.unknowns import Candidates, Unknowns
-from motrix_workbench.diagnostics.following import LoggedJoints, scene_for_logs
+from motrix_workbench.diagnostics.following import LoggedJoints
 from motrix_workbench.diagnostics.log import Log
-from motrix_workbench.errors import InputError, SimulationError
+from motrix_workbench.errors import InputError
 from motrix_workbench.robots.robot import Robot
-from motrix_workbench.robots.tree import Tree
 from motrix_workbench.sim.scene import Scene
 
-FIRM = 0.999  # the impedance of friction that holds a joint still; MJCF's own 0.9 lets it creep
-_CLEARLY = 0.15  # the share of the squared errors by which one model is clearly the better
-_ROUGH_DTS = (0.01, 0.005)  # s; most of the search takes the longest that is stable
-_WILD = 100.0  # rad/s or m/s
 _LEAST_MOTION = 0.01  # rad or m
 
 Progress = Callable[[float], None]  # takes the share that is done
@@ -56,44 +50,25 @@ def estimate(
     scene = fitting_scene(robot, SIM_DT)
     (joints, moved), unknowns = _commanded_joints(scene, parts), Unknowns(scene)
     wanted = (unknowns.kinds != "payload") | payload
-    sought = free = wanted & np.isin(unknowns.joints, [*joints, ""])
+    sought = wanted & np.isin(unknowns.joints, [*joints, ""])
     done = 0.0
 
-    def search(sim_dt: float, firm: bool, every: int = 1) -> Search:
-        scene = fitting_scene(robot, sim_dt, joints if firm else ())
-        return Search(Segments(scene, parts[::every]), unknowns, joints, moved)
+    def stepped() -> None:
+        nonlocal done
+        progress(done := done + (1 - done) / 12)  # how many steps it takes is not known
 
-    def descend(point: Point, steps: int, until: float) -> Point:
-        def stepped() -> None:
-            nonlocal done
-            progress(done := done + (until - done) / 4)  # how many steps it takes is not known
-
-        return point.search.descend(point, free, steps, stepped)
-
-    rough = next((dt for dt in _ROUGH_DTS if _is_stable(search(dt, False, every=5))), SIM_DT)
-    # Firm friction comes first, since friction that creeps can pass for damping.
-    point = search(rough, firm=True).point(search(rough, firm=True, every=5).scan())
-    point = descend(point, steps=8, until=0.5)
-    as_stated = search(rough, firm=False).point(point.coordinates)
-    costs = [each.search.outlook(each, free, point.independent) for each in (point, as_stated)]
-    firm = bool(costs[0] < costs[1] - _CLEARLY * point.independent.sum())
-    point = descend(search(SIM_DT, firm).point(point.coordinates), steps=12, until=0.9)
-
-    uncertainty = Uncertainty(point, free)
-    if (kept := uncertainty.needless()).any():
-        free = free & ~kept & (unknowns.kinds != "delay")
-        plainer = descend(point.search.point(uncertainty.without(kept)), steps=4, until=1.0)
-        loss = plainer.cost(point.independent) - point.cost(point.independent)
-        if loss < _CLEARLY * point.independent.sum():
-            point = plainer
-        else:  # they mattered after all
-            kept[:] = False
+    stages = Stages(robot, parts, unknowns, sought, joints, moved, stepped)
+    point = stages.best()
+    uncertainty = Uncertainty(point, sought)
+    if stages.valley:
+        uncertainty.widen(stages.valley.low, stages.valley.high)
+    at, kept = stages.plainer(point, uncertainty)
     progress(1.0)
 
     known = np.isin(unknowns.joints, [*moved, ""])
-    at = point.coordinates * known
+    at = at * known
     found = unknowns.values(at)
-    blur = unknowns.inertia_of_step(found, SIM_DT)
+    blur = unknowns.inertia_of_step(found, point.search.segments.scene.sim_dt)
     low = np.minimum(unknowns.values(uncertainty.low) - blur, found).clip(0)
     high = np.maximum(unknowns.values(uncertainty.high) + blur, found)
     cases = {
@@ -112,21 +87,10 @@ def estimate(
             interval=(float(low[i]), float(high[i])) if known[i] else None,
             verdict=verdicts[i].item(),
         )
-        for i in np.flatnonzero(wanted)
+        for i in np.flatnonzero(wanted & ~unknowns.doubts)
     )
     best = unknowns.candidates(at[None])
-    return Estimate(joints=moved, values=values, best=best, firm_friction=firm)
-
-
-def fitting_scene(robot: Robot, sim_dt: float, firm: Sequence[str] = ()) -> Scene:
-    world = robot.world.deepcopy()
-    world.simulate_option.disable_contacts = True
-    joints = Tree(world).joints
-    for name in firm:
-        friction = joints[name].friction_damping
-        friction.impedance = FIRM
-        joints[name].friction_damping = friction
-    return scene_for_logs(replace(robot, world=world), sim_dt)
+    return Estimate(joints=moved, values=values, best=best, firm_friction=stages.firm)
 
 
 def _commanded_joints(scene: Scene, parts: Sequence[Log]) -> tuple[list[str], tuple[str, ...]]:
@@ -144,10 +108,3 @@ def _commanded_joints(scene: Scene, parts: Sequence[Log]) -> tuple[list[str], tu
     if not (usable & told & moved).any():
         raise InputError("no joint of an arm follows a moving command, so there is nothing to fit")
     return list(compress(names, usable)), tuple(compress(names, usable & told & moved))
-
-
-def _is_stable(search: Search) -> bool:
-    with suppress(SimulationError):
-        as_stated = search.point(np.zeros(len(search.unknowns.kinds)))
-        return bool((np.abs(as_stated.dof_vel) < _WILD).all())
-    return False

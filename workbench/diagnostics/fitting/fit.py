@@ -10,8 +10,9 @@ import numpy as np
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.description import EnvDescription
-from motrix_workbench.diagnostics.fitting.estimate import FIRM, Estimate, Progress, estimate
+from motrix_workbench.diagnostics.fitting.estimate import Estimate, Progress, estimate
 from motrix_workbench.diagnostics.fitting.segments import Segments, cut
+from motrix_workbench.diagnostics.fitting.stages import FIRM
 from motrix_workbench.diagnostics.fitting.unknowns import Unknowns
 from motrix_workbench.diagnostics.following import scene_for_logs
 from motrix_workbench.diagnostics.log import Log

@@ -1,25 +1,35 @@
 """Gauss-Newton steps towards the values with which the segments are followed best."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 from scipy.optimize import lsq_linear
 
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.diagnostics.fitting.segments import Segments
+from motrix_workbench.diagnostics.fitting.moves import Moves
+from motrix_workbench.diagnostics.fitting.segments import SIM_DT, Segments
 from motrix_workbench.diagnostics.fitting.sensitivity import Sensitivity
+from motrix_workbench.diagnostics.fitting.spread import Spread, spread_of
 from motrix_workbench.diagnostics.fitting.unknowns import Unknowns
 from motrix_workbench.errors import SimulationError
 
-SIM_DT = 0.002  # s, at which the values are meant to hold
 _LONGEST_STEP = 1.5  # in coordinates
 _STIFFER = (1, 3, 1 / 3, 1 / 10, 1 / 30, 1 / 100)  # than the file's servos, in the first scan
+_BACK = (0, 0.5, 1)  # of the way to the file's stiffness
 _SLUGGISH = 0.06  # s by which a well damped servo lags
-_PER_FACTOR_OF_E = 0.1  # by which the scan's squares must be smaller
+_PER_FACTOR_OF_E = (
+    0.1  # by which squares must be smaller, as unloaded servos of any strength move alike
+)
+_SPOILT = 2.0  # times a joint's squared errors, which no other joint's gain makes up for
+_CURB = (
+    0.1  # the share of a step's gain, for each joint, that a whole move of a stiffness must bring
+)
 _ENOUGH = 0.17  # the least gain of cost, for each unknown, that is worth a step
-_MUCH = 0.06  # a share of the squared errors that is always worth one
+_MUCH = 0.01  # a share of the squared errors that is always worth one
+_PATIENCE, _PLENTY = 3, 0.1  # idle steps, which count once less than that share is promised
 _ROUGH_ERROR = 2e-3  # rad or m
 _FINEST_ERROR = 1e-5  # rad or m; below it, the engine's rounding would be fitted
 
@@ -38,20 +48,43 @@ class Point:
 
     search: "Search"
     coordinates: Array
-    errors: Array  # (segments, samples, fitted joints), with 0 for what is not compared
+    plain_errors: Array  # (segments, samples, fitted joints), with 0 for what is not compared
     dof_pos: Array
     dof_vel: Array
 
     @cached_property
+    def slopes(self) -> Array:
+        """Of the errors: (segments, samples, fitted joints, unknowns)."""
+        search = self.search
+        slopes = search.sensitivity(self.coordinates, self.dof_pos, self.dof_vel)[:, :, search.rows]
+        return np.nan_to_num(slopes * search.compared[..., None], posinf=0, neginf=0)
+
+    @property
+    def doubted(self) -> bool:
+        return bool(self.coordinates[self.search.unknowns.doubts].any())
+
+    @cached_property
+    def errors(self) -> Array:
+        """Less what the doubts explain."""
+        if not self.doubted:
+            return self.plain_errors
+        return self.plain_errors + self.slopes @ (self.coordinates * self.search.unknowns.doubts)
+
+    @cached_property
+    def spread(self) -> Spread:
+        return spread_of(self.errors, self.search.samples, self.search.floor)
+
+    @property
     def squares(self) -> Array:
-        """(fitted joints,)"""
-        return (self.errors**2).sum(axis=(0, 1), dtype=float) + self.search.floor
+        """(fitted joints,), in which rare large errors count less."""
+        return self.spread.squares
 
     @cached_property
     def independent(self) -> Array:
         """(fitted joints,): how many of the samples count, as an error is much like the last."""
-        products = (self.errors[:, 1:] * self.errors[:, :-1]).sum(axis=(0, 1))
-        alike = ((products + self.search.floor) / self.squares).clip(0, 0.9)
+        errors, floor = self.errors, self.search.floor
+        products = (errors[:, 1:] * errors[:, :-1]).sum(axis=(0, 1))
+        alike = ((products + floor) / ((errors**2).sum(axis=(0, 1)) + floor)).clip(0, 0.9)
         return self.search.samples * (1 - alike) / (1 + alike)
 
     def cost(self, independent: Array) -> float:
@@ -61,12 +94,10 @@ class Point:
 
     @cached_property
     def linearised(self) -> Linearised:
-        search, weights = self.search, np.sqrt(self.independent / self.squares)
-        slopes = search.sensitivity(self.coordinates, self.dof_pos, self.dof_vel)
-        slopes = slopes[:, :, search.rows] * (weights * search.compared)[..., None]
-        slopes = slopes.reshape(len(slopes), -1, slopes.shape[-1])
-        errors = (self.errors * weights).reshape(len(slopes), 1, -1)
-        slopes = np.nan_to_num(slopes, posinf=0, neginf=0).astype(float)
+        segments, *_, unknowns = self.slopes.shape
+        weights = np.sqrt(self.independent * self.spread.weights)
+        slopes = (self.slopes * weights[..., None]).reshape(segments, -1, unknowns)
+        errors = (self.errors * weights).reshape(segments, 1, -1)
         return Linearised(slopes.mT @ slopes, (errors @ slopes)[:, 0])
 
 
@@ -80,8 +111,9 @@ class Search:
         self, segments: Segments, unknowns: Unknowns, joints: Sequence[str], moved: Sequence[str]
     ):
         self.segments, self.unknowns = segments, unknowns
-        self._owned = np.array(joints)[:, None] == unknowns.joints  # (joints, unknowns)
+        self.owned = np.array(joints)[:, None] == unknowns.joints  # (joints, unknowns)
         self._is_delay = unknowns.kinds == "delay"
+        self._is_stiffness = unknowns.kinds == "servo_stiffness"
         self.sensitivity = Sensitivity(segments, unknowns)
         self.rows = [segments.scene.joints.names.index(name) for name in joints]
         self._columns = [segments.joints.names.index(name) for name in joints]
@@ -104,83 +136,119 @@ class Search:
 
     def scan(self) -> Array:
         """Coordinates to start from. A servo that is far too stiff has no slope to follow."""
-        unknowns, count = self.unknowns, len(_STIFFER)
-        stiffness, damping = unknowns.kinds == "servo_stiffness", unknowns.kinds == "damping"
-        values, factors = np.tile(unknowns.stated, (2 * count, 1)), np.tile(_STIFFER, 2)[:, None]
+        unknowns, half = self.unknowns, len(_STIFFER)
+        stiffness, damping = self._is_stiffness, unknowns.kinds == "damping"
+        values, factors = np.tile(unknowns.stated, (2 * half, 1)), np.tile(_STIFFER, 2)[:, None]
         values[:, stiffness] *= factors
-        values[:count, damping] *= np.sqrt(factors[:count])  # as calm as the file's
-        values[count:, damping] = values[count:, stiffness] * _SLUGGISH
-        tried = unknowns.coordinates(values) * self._owned.any(axis=0)
-        squares = np.array([point.squares for point in self.points(tried)])
-        # Without a load, servos of any strength move alike; the nearest to the file is taken.
-        scores = np.log(squares) + _PER_FACTOR_OF_E * np.abs(np.log(factors))
-        best = np.nan_to_num(scores, nan=np.inf).argmin(axis=0)
-        return (tried[best] * self._owned).sum(axis=0)
+        values[:half, damping] *= np.sqrt(factors[:half])  # as calm as the file's
+        values[half:, damping] = values[half:, stiffness] * _SLUGGISH
+        tried = unknowns.coordinates(values) * self.owned.any(axis=0)
+        scores, stiffer = self._scores(tried)
+        # A file is wrong about all of its servos in much the same way.
+        common = stiffer[(scores + _PER_FACTOR_OF_E * np.abs(stiffer)).sum(axis=1).argmin()]
+        return self._each_joints_best(tried, scores + _PER_FACTOR_OF_E * np.abs(stiffer - common))
 
-    def descend(self, point: Point, free: Array, steps: int, stepped: Callable[[], None]) -> Point:
-        """Change the `free` unknowns, in at most so many steps."""
+    def nearer_the_file(self, at: Array) -> Array:
+        """Coordinates with the same ratios, and each stiffness as near the file's as it may be.
+
+        A servo that is too weak to reach its force limit has no slope that leads back.
+        """
+        moves = Moves(self.unknowns, at, self.owned.any(axis=0))
+        tried = np.array([moves.to(-np.expm1(way * at * self._is_stiffness)) for way in _BACK])
+        scores, stiffer = self._scores(tried)
+        return self._each_joints_best(tried, scores + _PER_FACTOR_OF_E * np.abs(stiffer))
+
+    def _scores(self, tried: Array) -> tuple[Array, Array]:
+        """(candidates, joints): the log of the squares, and the coordinate of the stiffness."""
+        squares = np.array([point.squares for point in self.points(tried)])
+        return np.nan_to_num(np.log(squares), nan=np.inf), tried * self._is_stiffness @ self.owned.T
+
+    def _each_joints_best(self, tried: Array, scores: Array) -> Array:
+        of_joints = (tried[scores.argmin(axis=0)] * self.owned).sum(axis=0)
+        return np.where(self.owned.any(axis=0), of_joints, tried[0])
+
+    def descent(self, point: Point, free: Array) -> Iterator[Point]:
+        """The best point so far, after each step in the `free` unknowns that is worth a try."""
         reach: Array = np.full(len(free), _LONGEST_STEP)
-        for step in range(steps):
-            move, promised = self._step(point, free, reach)
+        idle = 0  # steps in a row that gained next to nothing
+        for step in count():
+            moves = Moves(self.unknowns, point.coordinates, free)
+            move, promised = self._step(point, moves, free, reach)
             # The less that the errors are noise, the less of a promise is kept.
             counted = point.independent.sum()
-            if promised < min(_ENOUGH * free.sum() * self.samples.sum() / counted, _MUCH * counted):
+            worth = min(_ENOUGH * free.sum() * self.samples.sum() / counted, _MUCH * counted)
+            if promised < worth or idle == _PATIENCE:
                 break
-            delay = self._settled_delay(point, move, free) if step else None
+            delay = self._settled_delay(point, moves.to(move), free) if step else None
             if delay is not None:
                 free, rounding = free & ~self._is_delay, delay - point.coordinates
-                move, _ = self._step(point, free, reach, np.where(self._is_delay, rounding, 0))
+                moves = Moves(self.unknowns, point.coordinates, free)
+                move, _ = self._step(
+                    point, moves, free, reach, np.where(self._is_delay, rounding, 0)
+                )
             try:
-                found = self.point(point.coordinates + move)
+                found = self.point(moves.to(move))
             except SimulationError:
                 found = point
-            stepped()
             gain = point.cost(point.independent) - found.cost(point.independent)
-            if gain > 0:
+            idle = idle + 1 if gain < worth and promised < _PLENTY * counted else 0
+            if gain > 0 and (found.squares < _SPOILT * point.squares).all():
                 point, reach = found, np.minimum(2 * reach, _LONGEST_STEP)
             else:
-                reach = self._shortened(reach, move, point, found)
+                reach = self._shortened(reach, moves.lengths(move), point, found)
                 if delay is not None:  # the delay is rounded all the same
                     point = self.point(np.where(self._is_delay, delay, point.coordinates))
-        return point
+            yield point
 
     def outlook(self, point: Point, free: Array, independent: Array) -> float:
         """The cost that is within reach from a point."""
-        return point.cost(independent) - self._step(point, free, np.full(len(free), 0.5))[1]
+        moves = Moves(self.unknowns, point.coordinates, free)
+        return point.cost(independent) - self._step(point, moves, free, np.full(len(free), 0.5))[1]
 
-    def _settled_delay(self, point: Point, move: Array, free: Array) -> Array | None:
+    def _settled_delay(self, point: Point, following: Array, free: Array) -> Array | None:
         """Coordinates of the nearest whole number of time steps, once the delay hardly moves.
 
         Between two of them, a servo at its force limit makes the errors jump.
         """
-        now, then = (self.unknowns.values(point.coordinates + m)[self._is_delay] for m in (0, move))
-        sim_dt = self.segments.scene.sim_dt
-        if sim_dt > SIM_DT or not free[self._is_delay] or abs(then - now) > sim_dt / 4:
+        now, then = (
+            self.unknowns.values(at)[self._is_delay] for at in (point.coordinates, following)
+        )
+        if (
+            self.segments.scene.sim_dt > SIM_DT
+            or not free[self._is_delay]
+            or abs(then - now) > SIM_DT / 4
+        ):
             return None
-        return self.unknowns.coordinates(sim_dt * np.round(then / sim_dt))
+        return self.unknowns.coordinates(SIM_DT * np.round(then / SIM_DT))
 
-    def _shortened(self, reach: Array, move: Array, point: Point, failed: Point) -> Array:
+    def _shortened(self, reach: Array, lengths: Array, point: Point, failed: Point) -> Array:
         """Joints hardly depend on each other, so those that got better keep more of their reach."""
-        taken = (self._owned * np.abs(move)).max(axis=1)
-        taken /= np.where(failed.squares < point.squares, 1.5, 4)
-        shorter = np.where(self._owned.any(axis=0), taken @ self._owned, np.abs(move) / 4)
+        better = failed.squares < point.squares
+        taken = (self.owned * lengths).max(axis=1) / np.where(better, 1, 4)
+        shared = lengths / (1.5 if better.mean() > 0.5 else 4)
+        shorter = np.where(self.owned.any(axis=0), taken @ self.owned, shared)
         return np.clip(shorter, 1e-4, reach)
 
     def _step(
-        self, point: Point, free: Array, reach: Array, given: Array | float = 0.0
+        self, point: Point, moves: Moves, free: Array, reach: Array, given: Array | float = 0.0
     ) -> tuple[Array, float]:
         """The best move within that reach and within bounds, and the gain that it promises.
 
         `given` is the move of those that are not free.
         """
-        unknowns, at, near = self.unknowns, point.coordinates, point.linearised
-        prior = unknowns.expected**-2
+        at, near, prior = point.coordinates, point.linearised, self.unknowns.expected**-2
         whole, move = near.curvature.sum(axis=0) + np.diag(prior), np.zeros(len(at)) + given
-        curvature = whole[np.ix_(free, free)]
-        slope = (near.slope.sum(axis=0) + prior * at + whole @ move)[free]
-        lower = np.maximum(unknowns.lower - at, -reach)[free]
-        upper = np.minimum(unknowns.upper - at, reach)[free]
-        root = np.linalg.cholesky(curvature)
-        step = lsq_linear(root.T, -np.linalg.solve(root, slope), (lower, upper), "bvls").x
-        move[free] = step
-        return move, float(-step @ (2 * slope + curvature @ step))
+        along = moves.slopes[:, free]
+        curvature = along.T @ whole @ along
+        slope = (near.slope.sum(axis=0) + prior * at + whole @ move) @ along
+        lower, upper = (bound[free] for bound in moves.bounds(reach))
+
+        def best(curbs: Array | float) -> tuple[Array, float]:
+            root = np.linalg.cholesky(curvature + curbs * np.eye(len(slope)))
+            step = lsq_linear(root.T, -np.linalg.solve(root, slope), (lower, upper), "bvls").x
+            return step, float(-step @ (2 * slope + curvature @ step))
+
+        # While much is wrong, what shows only faintly would make up for it.
+        promised = best(0.0)[1]
+        move[free], _ = best(_CURB * promised / len(self.rows) * self._is_stiffness[free])
+        return move, promised

@@ -15,6 +15,7 @@ from motrix_workbench.sim.joints import JointPhysics
 from motrix_workbench.sim.scene import Scene
 from motrix_workbench.sim.simulation import Simulation
 
+SIM_DT = 0.002  # s, at which the values are meant to hold
 _WANTED, _FEWEST, _MOST = 40, 8, 64  # segments
 _SHORTEST, _LONGEST = 0.6, 3.0  # s
 _LEAD_IN = 0.2  # s in which the error of a measured start dies down; they are not compared
@@ -56,11 +57,17 @@ class Rollout:
 
 class Segments:
     """Each starts from the measured state. `measured` is (segments, samples, the log's joints),
-    with NaN for what is not compared."""
+    with NaN for what is not compared.
 
-    def __init__(self, scene: Scene, parts: Sequence[Log]):
-        self.scene, self.parts = scene, parts
+    The engine limits the force that a servo has at the end of a step, which is smooth, as a real
+    arm is. With `abrupt_limits` it limits the force at the start, as MuJoCo does.
+    """
+
+    def __init__(self, scene: Scene, parts: Sequence[Log], abrupt_limits: bool = False):
+        self.scene, self.parts, self.abrupt_limits = scene, parts, abrupt_limits
         self.joints = joints = LoggedJoints(scene, parts[0].joints)
+        # A long step acts as if servos had less damping, by their stiffness times `lead`.
+        self.lead = (scene.sim_dt - SIM_DT) / 2
         self._dof_pos = np.tile(scene.home_pos, (len(parts), 1))
         self._dof_vel = np.zeros((len(parts), scene.model.num_dof_vel), np.float32)
         samples = min(max(len(part.time) for part in parts), _MOST_SAMPLES)
@@ -95,7 +102,9 @@ class Segments:
             name: values.repeat(segments, axis=0) if values.ndim == 2 else values
             for name, values in vars(candidates.physics).items()
         }
+        physics["servo_damping"] = physics["servo_damping"] + physics["servo_stiffness"] * self.lead
         sim.configure(JointPhysics(**physics), candidates.payload.repeat(segments), frozenset())
+        sim.relimited = self.abrupt_limits  # which clips each force before the step
         sim.set_state(np.tile(self._dof_pos, (count, 1)), np.tile(self._dof_vel, (count, 1)))
         positions, velocities = [sim.dof_pos], [sim.dof_vel]
         for ctrl in self.controls(candidates.delay).reshape(self.steps, sim.num_worlds, -1):

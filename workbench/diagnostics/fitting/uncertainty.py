@@ -3,10 +3,14 @@
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
+from motrix_workbench.diagnostics.fitting.moves import Moves
 from motrix_workbench.diagnostics.fitting.search import Point
 
 _DEVIATIONS = 3  # to each side of an interval
-_LEAST_DEVIATION = 0.005  # for what all segments share, such as the time step
+_LEAST_DEVIATION = 0.01  # for what all segments share, such as the time step
+_PINNED = 0.03  # a deviation
+_MOST_UP = 0.99  # of an inverse: a factor of 100
+_FAINT = 0.013  # a deviation; gravity gives less
 _LOOSE = 0.25  # a deviation whose interval is a factor of 2 to each side
 # Of unknowns that can stand in for each other, the first of these keeps the file's value.
 _KEPT_FIRST = "servo_share armature friction damping servo_stiffness payload delay".split()  # noqa: SIM905
@@ -18,6 +22,8 @@ class Uncertainty:
     Attributes:
         low, high: Each one's interval, whatever the others are.
         loose: Those whose interval is wide.
+        pinned: Those whose interval is narrow, or leaves out the file's value.
+        faint: The stiffnesses that no load pins down.
     """
 
     def __init__(self, point: Point, free: Array):
@@ -32,7 +38,18 @@ class Uncertainty:
         short[free] = -np.linalg.solve(self._curvature[np.ix_(free, free)], slope[free])
         self.low = self._at + np.minimum(short, 0) - _DEVIATIONS * deviations
         self.high = self._at + np.maximum(short, 0) + _DEVIATIONS * deviations
-        self.loose = free & (deviations > self._widest)
+        # What logs show is a stiffness's inverse, so its interval reaches further up.
+        stiffness = unknowns.kinds == "servo_stiffness"
+        up = (self.high - self._at).clip(0, _MOST_UP) * stiffness
+        self.high += Moves(unknowns, self._at, free).slopes @ (-np.log1p(-up) - up)
+        self.pinned = (deviations < _PINNED) | (self.low > 0) | (self.high < 0)
+        self.faint = stiffness & (deviations > _FAINT)
+        self.loose = free & ~unknowns.doubts & (deviations > self._widest)
+
+    def widen(self, low: Array, high: Array) -> None:
+        """To take in other values that follow the logs as well."""
+        self.low, self.high = np.minimum(self.low, low), np.maximum(self.high, high)
+        self.loose |= ~self._unknowns.doubts & (high - low > 2 * _DEVIATIONS * self._widest)
 
     def needless(self) -> Array:
         """The loose unknowns that can keep the file's value, so that the others need not be."""
@@ -42,9 +59,9 @@ class Uncertainty:
                 free &= ~(chosen & (self._deviations(free) > self._widest))
         return self._free & ~free
 
-    def without(self, kept: Array) -> Array:
-        """Coordinates with those at the file's values, and the others making up for it."""
-        free, moved = self._free & ~kept, np.where(kept, 0, self._at)
+    def without(self, kept: Array, free: Array) -> Array:
+        """Coordinates with those at the file's values, and the `free` making up for it."""
+        moved = np.where(kept, 0, self._at)
         pull = self._curvature[np.ix_(free, kept)] @ self._at[kept]
         moved[free] += np.linalg.solve(self._curvature[np.ix_(free, free)], pull)
         return moved.clip(self._unknowns.lower, self._unknowns.upper)

@@ -13,6 +13,10 @@ from motrix_workbench.sim.scene import Scene
 # their sum, which any motion shows, and `servo_share` is the part of it that is the servo's.
 OF_A_JOINT = ("servo_stiffness", "damping", "servo_share", "friction", "armature")
 OF_THE_ROBOT = ("delay", "payload")
+# No two engines or arms agree on how far friction lets a joint creep, how early it turns, or what
+# inertia a servo's damping leaves at the force limit. No file holds these, so they are added to the
+# motion by their slopes alone. That keeps them from bending the values.
+DOUBTS = ("creep", "early_turn", "limit_inertia")
 # How far from the file a value is expected to be, in coordinates: 1 is a factor of e.
 _EXPECTED = {"servo_stiffness": 3.0, "armature": 1.0, "servo_share": 0.3}
 _UNSTATED = 5.0  # a file's zero says next to nothing
@@ -29,7 +33,7 @@ class Candidates:
 
 
 class Unknowns:
-    """Each kind of `OF_A_JOINT` for all of `scene.joints`, and then `OF_THE_ROBOT`.
+    """Each kind of `OF_A_JOINT` and `DOUBTS` for all of `scene.joints`; then `OF_THE_ROBOT`.
 
     A value's coordinate is log(value + small), less that of the file's. So a step multiplies the
     value, however wrong the file is, and yet zero can be reached and left.
@@ -37,20 +41,22 @@ class Unknowns:
 
     def __init__(self, scene: Scene):
         self._nominal = nominal = scene.joints.nominal
-        names = scene.joints.names
-        self.kinds = np.array([*np.repeat(OF_A_JOINT, len(names)), *OF_THE_ROBOT])
-        self.joints = np.array([*names * len(OF_A_JOINT), "", ""])
+        names, own = scene.joints.names, OF_A_JOINT + DOUBTS
+        self.kinds = np.array([*np.repeat(own, len(names)), *OF_THE_ROBOT])
+        self.joints = np.array([*names * len(own), "", ""])
+        self.doubts = np.isin(self.kinds, DOUBTS)
         damping, ones = nominal.damping + nominal.servo_damping, np.ones(len(names))
         share = np.divide(nominal.servo_damping, damping, out=ones.copy(), where=damping > 0)
         stated = (nominal.servo_stiffness, damping, share, nominal.friction, nominal.armature)
-        self.stated = np.concatenate([*stated, [scene.delay, 0]])
+        self.stated = np.concatenate([*stated, np.zeros(self.doubts.sum()), [scene.delay, 0]])
 
         inertia = 1 / np.diag(np.linalg.inv(inertia_at(scene, scene.home_pos[None])[0]))
         mass = max(scene.mass(arm.first_link) for arm in scene.robot.arms)
-        limit = nominal.force_limit  # a strong motor has more friction, and a heavier rotor
+        # A strong motor has more friction, and a heavier rotor.
+        self.force_limit = limit = nominal.force_limit
         small = (1e-3 * ones, inertia, ones, limit / 100, inertia / 10 + limit / 1000)
-        self._small = np.concatenate([*small, [0.05, mass / 20]])
-        self.lower = self.coordinates(np.zeros(len(self.kinds)))
+        self._small = np.concatenate([*small, np.ones(self.doubts.sum()), [0.05, mass / 20]])
+        self.lower = np.where(self.doubts, -np.inf, self.coordinates(0.0))
         most = {"servo_share": 1.0, "delay": max(_MOST_DELAY, scene.delay)}
         self._most = np.array([most.get(kind, np.inf) for kind in self.kinds])
         self.upper = self.coordinates(self._most)
@@ -68,7 +74,7 @@ class Unknowns:
     def candidates(self, coordinates: Array) -> Candidates:
         """From (candidates, unknowns)."""
         values = self.values(coordinates)
-        stiffness, damping, share, friction, armature = np.split(values[:, :-2], 5, axis=1)
+        stiffness, damping, share, friction, armature = self.of_joints(values)
         physics = replace(
             self._nominal,
             servo_stiffness=stiffness,
@@ -79,6 +85,10 @@ class Unknowns:
         )
         return Candidates(physics, values[:, -2], values[:, -1])
 
+    def of_joints(self, values: Array) -> list[Array]:
+        """For each kind of `OF_A_JOINT`, (..., joints)."""
+        return [values[..., self.kinds == kind] for kind in OF_A_JOINT]
+
     def inertia_of_step(self, values: Array, sim_dt: float) -> Array:
         """(unknowns,): the rotor inertia that damping seems to add, in a time step that long."""
         added = np.zeros(len(values))
@@ -87,7 +97,7 @@ class Unknowns:
 
     def slopes(self, coordinates: Array) -> Array:
         """(unknowns,): how fast each value grows with its coordinate."""
-        return self.values(coordinates) + self._small
+        return np.where(self.doubts, 1, self.values(coordinates) + self._small)
 
 
 def inertia_at(scene: Scene, dof_pos: Array) -> Array:

@@ -4,14 +4,16 @@ import math
 
 from motrix_workbench.diagnostics.fitting.estimate import Value
 from motrix_workbench.diagnostics.fitting.fit import Fit
+from motrix_workbench.envs.simulated import _JOINT_SETTINGS
 
+_UNITS = {kind: (hinge, slider) for kind, (_, hinge, slider, _) in _JOINT_SETTINGS.items()}
 # For each kind: its name, its units for a hinge and for a slider, and what they are multiplied by.
 KINDS = {
-    "servo_stiffness": ("servo gain", "N m/rad", "N/m", 1),
-    "damping": ("damping", "N m s/rad", "N s/m", 1),
+    "servo_stiffness": ("servo gain", *_UNITS["servo_stiffness"], 1),
+    "damping": ("damping", *_UNITS["damping"], 1),
     "servo_share": ("servo's share of damping", "%", "%", 100),
-    "friction": ("friction", "N m", "N", 1),
-    "armature": ("rotor inertia", "kg m²", "kg", 1),
+    "friction": ("friction", *_UNITS["friction"], 1),
+    "armature": ("rotor inertia", *_UNITS["armature"], 1),
     "delay": ("delay", "ms", "ms", 1000),
     "payload": ("payload", "kg", "kg", 1),
 }

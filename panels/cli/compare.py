@@ -1,5 +1,6 @@
 """`motrix-workbench compare`"""
 
+import time
 from dataclasses import asdict, dataclass, field
 from json import dumps
 from pathlib import Path
@@ -73,7 +74,7 @@ def _errors(path: Path, run: RunDescription) -> dict[str, object]:
                 f"--command or --command-topic, or play it without --json. {' '.join(log.notes)}"
             )
         comparison, task = Comparison(env, log), bar.add_task("Simulating", total=1)
-        while comparison.advance():
+        while comparison.advance(until=time.perf_counter() + 0.1):
             bar.update(task, completed=comparison.progress)
     misses = comparison.misses()
     return {

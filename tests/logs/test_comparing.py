@@ -10,7 +10,9 @@ from support import Bench, command_line
 from motrix_workbench.diagnostics import comparison
 from motrix_workbench.diagnostics.following import follow
 from motrix_workbench.loop import commands as c
+from motrix_workbench.loop import history
 from motrix_workbench.recording.logs import read_log
+from motrix_workbench.sim.simulation import Simulation
 
 
 class Watcher(Bench):
@@ -82,7 +84,7 @@ def test_a_log_without_commands_is_played_with_its_limits_and_gaps(arm, tmp_path
     run = Watcher(arm, write_csv(tmp_path / "a.csv", columns))
     causes = [run.send(c.Scrub(at)).reason.cause for at in (0.2, 0.7, 1.5, 2.2, 2.7)]
     assert causes == ["none", "joint_limit", "no_input", "none", "singularity"]
-    assert run.frame.views.measured is None and not run.frame.views.comparison.misses
+    assert run.frame.views.measured is None and not run.settle().misses
     assert np.isnan(run.plotted("measured.joint_pos")[50:100]).all()
 
 
@@ -97,6 +99,26 @@ def test_a_long_log_is_simulated_first_where_it_is_shown(arm, scene, motion, tmp
     while pieces.advance():
         pass
     np.testing.assert_allclose(pieces.simulated, follow(scene, log).position[0], atol=1e-4)
+
+
+def test_without_spare_time_it_takes_one_step_in_a_tick_and_still_ends(arm, csv, monkeypatch):
+    run, steps, step = Watcher(arm, csv), [], Simulation.step
+    monkeypatch.setattr(Simulation, "step", lambda sim: (steps.append(sim), step(sim)))
+    for _ in range(20):
+        run.session.use_spare_time(until=0)
+    assert len(steps) == 20
+    for _ in range(1100):
+        run.session.use_spare_time(until=0)
+    assert run.run().views.comparison.progress == 1
+    assert np.isfinite(run.plotted("simulated.joint_pos")).all()
+
+
+def test_the_plots_follow_a_scrub_beyond_them(arm, motion, csv, monkeypatch):
+    monkeypatch.setattr(history, "SECONDS", 0.8)
+    run = Watcher(arm, csv)
+    run.settle(c.Scrub(1.2))
+    assert run.times[[0, -1]] == pytest.approx([0.8, 1.58])
+    np.testing.assert_allclose(run.plotted("measured.joint_pos"), motion[1][40:80], atol=1e-5)
 
 
 def test_a_floor_that_the_file_lacks_is_not_in_the_way(arm, tmp_path):

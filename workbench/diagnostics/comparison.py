@@ -1,5 +1,6 @@
 """How far the simulation is from a log, worked out a little at a time."""
 
+import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -23,17 +24,20 @@ _FARTHEST = 1e4  # rad or m
 class Comparison:
     """Of a log with commands, under the plant settings that the env has now. Call `advance`.
 
-    Pass the `scene` of an earlier one, as the engine never frees any.
+    It takes over the scene and the memory of an `earlier` one: the engine never frees a scene,
+    and new pages for a long log would delay a tick.
 
     Attributes:
         simulated: (samples, joints), NaN where it has not come yet.
     """
 
-    def __init__(self, env: Env, log: Log, scene: Scene | None = None):
-        self.scene = scene or scene_for_logs(env.scene.robot, env.scene.sim_dt)
+    def __init__(self, env: Env, log: Log, earlier: "Comparison | None" = None):
+        robot, sim_dt = env.scene.robot, env.scene.sim_dt
+        self.scene: Scene = earlier.scene if earlier else scene_for_logs(robot, sim_dt)
         self.log, self._joints = log, MeasuredJoints(env, log.joints)
         self._joints.require_servos(log.commanded)
-        self.simulated = np.full_like(log.position, np.nan)
+        self.simulated: Array = earlier.simulated if earlier else np.empty_like(log.position)
+        self.simulated.fill(np.nan)
         self._plant = env.sim.physics, env.sim.payload, float(env.settings["plant.delay"])
         starts = np.unique(log.time.searchsorted(np.arange(0, log.time[-1], PIECE))).tolist()
         self._pieces = {
@@ -49,13 +53,18 @@ class Comparison:
     def progress(self) -> float:
         return self._done / len(self.log.time)
 
-    def advance(self, near: float = 0.0) -> bool:
-        """Work for a few milliseconds, first around that time. False when all is done."""
-        if self._pieces:
+    def advance(self, near: float = 0.0, until: float = 0.0) -> bool:
+        """Work first around that time of the log. False when all is done.
+
+        It takes one step at least, and stops at `until`, a time of `perf_counter`.
+        """
+        while self._pieces:
             start = min(self._pieces, key=lambda at: abs(self.log.time[at] + PIECE / 2 - near))
-            if not next(self._pieces[start], False):
-                del self._pieces[start]
-        return bool(self._pieces)
+            for _ in self._pieces[start]:
+                if time.perf_counter() >= until:
+                    return True
+            del self._pieces[start]
+        return False
 
     def misses(self) -> tuple[Miss, ...]:
         """So far: of each joint that has commands, and of each tool's position and orientation."""
@@ -75,17 +84,20 @@ class Comparison:
             if count
         )
 
-    def _simulate(self, start: int, stop: int) -> Iterator[bool]:
+    def _simulate(self, start: int, stop: int) -> Iterator[None]:
         log = self.log
         at = int(log.time.searchsorted(log.time[start] - _LEAD_IN))
         part = log.part(at, stop)
-        for (position,) in follow_gradually(self.scene, part, *self._plant, _STEPS_AT_ONCE):
+        for worlds in follow_gradually(self.scene, part, *self._plant, _STEPS_AT_ONCE):
+            if worlds is None:
+                yield
+                continue
+            (position,) = worlds
             if not (np.abs(position) < _FARTHEST).all():
                 raise SimulationError(f"the simulation diverged at {log.time[at]:.1f} s")
             first, at = max(at, start), at + len(position)
             if at > first:
                 self._take(slice(first, at), position[first - at :])
-            yield True
 
     def _take(self, rows: slice, position: Array) -> None:
         log, trace = self.log, self._joints.trace

@@ -57,7 +57,7 @@ def follow(
         delay: s from a command's time until the servo has it: one number, or (worlds,).
     """
     parts = follow_gradually(scene, log, physics, payload, delay)
-    return Followed(log, np.concatenate(list(parts), axis=1))
+    return Followed(log, np.concatenate([part for part in parts if part is not None], axis=1))
 
 
 def follow_gradually(
@@ -67,8 +67,11 @@ def follow_gradually(
     payload: float | Array = 0.0,
     delay: float | Array = 0.0,
     steps_at_once: int = 500,
-) -> Iterator[Array]:
-    """As `follow`, but yields the positions of the next samples after every so many steps."""
+) -> Iterator[Array | None]:
+    """As `follow`, but yields the positions of the next samples after every so many steps.
+
+    Between those it yields None after each step, as one with many contacts takes milliseconds.
+    """
     physics = physics or scene.joints.nominal
     shapes = [np.shape(payload), np.shape(delay), *(x.shape[:-1] for x in vars(physics).values())]
     (worlds,) = np.broadcast_shapes((1,), *shapes)
@@ -110,7 +113,7 @@ class LoggedJoints:
 
 def _follow_stretch(
     sim: Simulation, joints: LoggedJoints, log: Log, delays: Array, steps_at_once: int
-) -> Iterator[Array]:
+) -> Iterator[Array | None]:
     scene, dt, start = sim.scene, sim.scene.sim_dt, log.time[0]
     dof_pos, dof_vel = scene.home_pos.copy(), np.zeros(scene.model.num_dof_vel)
     dof_pos[joints.pos_index] = log.filled[0]
@@ -128,6 +131,7 @@ def _follow_stretch(
             sim.ctrl[:, joints.servos] = ctrl
             sim.step()
             states.append(sim.dof_pos)
+            yield None
         path = np.stack(states, axis=1)[..., joints.pos_index]
         samples = slice(*np.searchsorted(before, [first, first + count]))
         index, share = before[samples] - first, (steps[samples, None] % 1).astype(np.float32)

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.diagnostics.comparison import Comparison
 from motrix_workbench.diagnostics.log import Log
 from motrix_workbench.diagnostics.measured import MeasuredJoints, trouble
 from motrix_workbench.diagnostics.views import ComparisonView, Miss, Reason
 from motrix_workbench.errors import InputError, SimulationError
-from motrix_workbench.loop import history
 from motrix_workbench.loop.fit_job import FitJob
 from motrix_workbench.loop.frames import Frame, Layout
+from motrix_workbench.loop.log_plots import LogPlots
 from motrix_workbench.loop.measured_signals import MeasuredSignals
 from motrix_workbench.loop.rewind import Past, Samples
 from motrix_workbench.loop.run import Run
@@ -22,7 +21,6 @@ from motrix_workbench.recording.moment import Event
 _OF_THE_PLANT = ("plant.", "faults.payload")
 _OF_THE_VIEWS = ("tool.", "view.", "slice.", "loop.speed")
 _REDRAW = 0.25  # s between redraws while the simulation is under way
-_MARGIN = 0.25  # of the plotted window: nearer its ends than this, it moves
 _MOST_MARKS = 500
 _CLEAR = Reason("none", "The measured arm is clear of its limits and of singularities")
 _IN_A_GAP = Reason("no_input", "Gap: the log has nothing here, so its last sample is shown")
@@ -53,8 +51,7 @@ class Comparing(Past):
             Event(float(log.time[start]), "mark", "Starts again")
             for start in log.starts[1 : _MOST_MARKS + 1]
         )
-        self._window: _Window | None = None
-        self._replot, self._redraw_at = False, 0.0
+        self._plots, self._redraw_at = LogPlots(self._joints, self._table, log), 0.0
         self._show_at(0.0)
 
     @property
@@ -95,24 +92,15 @@ class Comparing(Past):
         return not step or moment < end
 
     def work(self, until: float) -> bool:
+        shown = self._view
         if self.settings != self._compared_with:
             self._start_again()
         if self._fit and self._fit.view is not self._view.fit:
-            self._view, self._replot = replace(self._view, fit=self._fit.view), True
-        if not self.comparison or self._failure or self._view.progress == 1:
-            return self._replot
-        try:
-            while self.comparison.advance(self.run.time) and time.perf_counter() < until:
-                pass
-        except SimulationError as error:
-            self._failure = str(error)
-        finished = self.comparison.progress == 1
-        if finished and not self.settings:
-            self._at_first = self.comparison.misses()
-        if finished or self._failure or time.monotonic() > self._redraw_at:
-            self._view, self._redraw_at = self._summed_up(), time.monotonic() + _REDRAW
-            self._replot = True
-        return self._replot
+            self._view = replace(self._view, fit=self._fit.view)
+        if self.comparison and not self._failure and self._view.progress < 1:
+            self._simulate(self.comparison, until)
+        simulated = self.comparison.simulated if self.comparison else self.log.filled
+        return self._plots.work(self.run.time, simulated, until) or self._view is not shown
 
     def fit(self, payload: bool) -> None:
         if self._fit and not self._fit.view.outcome:
@@ -122,13 +110,7 @@ class Comparing(Past):
         self._fit = FitJob(env.description, self.log, payload, env.scene.robot.path.stem)
 
     def samples(self) -> Samples:
-        window, replot, self._replot = self._window, self._replot, False
-        if window is None or not window.covers(self.run.time):
-            self._window = window = _Window(self._joints, self.log, self.run.time)
-        elif not replot:
-            return None, None
-        simulated = self.comparison.simulated if self.comparison else self.log.filled
-        return None, (window.times, window.rows(self._table, simulated))
+        return None, self._plots.take()
 
     def as_it_was(self, frame: Frame) -> Frame:
         now, measured = np.array([self.run.time]), frame.link_poses
@@ -154,6 +136,20 @@ class Comparing(Past):
             marks=self._marks,
         )
 
+    def _simulate(self, comparison: Comparison, until: float) -> None:
+        try:
+            comparison.advance(self.run.time, 0.0 if self._plots.busy else until)  # plots go first
+        except SimulationError as error:
+            self._failure = str(error)
+        finished = comparison.progress == 1
+        if finished and not self.settings:
+            self._at_first = comparison.misses()
+        if self._plots.busy:
+            self._redraw_at = time.monotonic() + _REDRAW
+        if finished or self._failure or time.monotonic() > self._redraw_at:
+            self._view, self._redraw_at = self._summed_up(), time.monotonic() + _REDRAW
+            self._plots.outdate()
+
     def _show_at(self, moment: float) -> None:
         env, joints, log = self.run.env, self._joints, self.log
         self.run.events.time, known = moment, log.last_known(np.array([moment]))
@@ -166,12 +162,13 @@ class Comparing(Past):
     def _start_again(self) -> None:
         changed = dict(self.settings.items() - self._compared_with.items())
         if any(name.startswith("tool.") for name in changed):
-            self._window = None
+            self._plots = LogPlots(self._joints, self._table, self.log)
         self._compared_with, self._failure = dict(self.settings), ""
         self.marks.clear()
         if self.comparison:
-            self.comparison = Comparison(self.run.env, self.log, self.comparison.scene)
-        self._view, self._replot = self._summed_up(), True
+            self.comparison = Comparison(self.run.env, self.log, self.comparison)
+        self._view = self._summed_up()
+        self._plots.outdate()
 
     def _summed_up(self) -> ComparisonView:
         comparison = self.comparison
@@ -182,30 +179,3 @@ class Comparing(Past):
             notes=self.log.notes,
             fit=self._fit.view if self._fit else None,
         )
-
-
-class _Window:
-    """As much of the log around one moment as the plots can hold, at each control step."""
-
-    def __init__(self, joints: MeasuredJoints, log: Log, moment: float):
-        self._joints, self._log, dt = joints, log, joints.env.ctrl_dt
-        count, whole = round(history.SECONDS / dt), int(log.time[-1] / dt + 1e-6) + 1
-        first = max(min(round(moment / dt) - count // 2, whole - count), 0)
-        stop = min(first + count, whole)
-        self.times = np.round(dt * np.arange(first, stop), 9)
-        margin = _MARGIN * history.SECONDS
-        self._from = self.times[0] + margin if first else -np.inf
-        self._to = self.times[-1] - margin if stop < whole else np.inf
-
-        measured = log.at(log.filled, self.times)
-        commands = np.where(np.isnan(measured), np.nan, log.command_at(self.times))
-        sent = joints.trace(np.where(log.commanded, commands, measured))
-        self._measured, self._command = joints.trace(measured), replace(sent, position=commands)
-        self._velocity = log.velocity_at(self.times, dt)
-
-    def covers(self, moment: float) -> bool:
-        return self._from <= moment <= self._to
-
-    def rows(self, table: MeasuredSignals, simulated: Array) -> Array:
-        trace = self._joints.trace(self._log.at(simulated, self.times))
-        return table.rows(self._velocity, self._measured, trace, self._command)

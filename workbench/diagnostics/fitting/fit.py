@@ -74,11 +74,12 @@ def fit(
         raise InputError(f"{out} is one of the robot's own files; give --out another name")
     fitted, held_out = split(logs)
     try:
-        # Beside `out`, so that it finds its meshes alike; and now, in case that is not allowed.
+        tempfile.TemporaryFile(dir=out.parent).close()  # a refusal must not wait for the search
+        found = estimate(robot, fitted, payload, lambda done: progress(_SEARCH * done))
+        changes = _changes(robot, found, logs)
+        files = rewrite(robot, description.packages, description.xacro, changes, out)
+        # Beside `out`, so that it finds its meshes alike.
         with tempfile.NamedTemporaryFile(dir=out.parent, prefix=".", suffix=".xml") as trial:
-            found = estimate(robot, fitted, payload, lambda done: progress(_SEARCH * done))
-            changes = _changes(robot, found, logs)
-            files = rewrite(robot, description.packages, description.xacro, changes, out)
             trial.write(model := files.pop(out))
             trial.flush()
             for path, mesh in files.items():

@@ -144,7 +144,9 @@ def test_a_fit_runs_beside_the_loop_and_writes_a_new_file(arm, tmp_path, monkeyp
     motion = simulate(arm, seconds=6, friction=3.0, delay_steps=8)
     (taken := tmp_path / f"{arm.stem}-fitted.xml").write_text("the user's")
     run = Watcher(arm, write_csv(tmp_path / "run.csv", columns_of(*motion)))
-    assert run.settle(c.Fit()).fit.outcome == ""
+    assert run.settle(c.Fit(), c.Fit()).fit.outcome == "" and not run.errors
+    run.send(c.Fit(payload=True))
+    assert len(run.errors) == 1
     run.until(lambda: run.settle().fit.outcome, seconds=120)
     fit = run.settle().fit
     assert fit.outcome.endswith(f"{arm.stem}-fitted-2.xml") and taken.read_text() == "the user's"

@@ -104,7 +104,9 @@ class Comparing(Past):
 
     def fit(self, payload: bool) -> None:
         if self._fit and not self._fit.view.outcome:
-            raise InputError("a fit is already under way")
+            if payload == self._fit.payload:  # as after a double click
+                return
+            raise InputError("another fit is already under way")
         env = self.run.env
         assert env.description
         self._fit = FitJob(env.description, self.log, payload, env.scene.robot.path.stem)

@@ -28,7 +28,7 @@ class FitJob:
     def __init__(self, description: EnvDescription, log: Log, payload: bool, stem: str):
         names = (f"{stem}-fitted{f'-{n}' if n > 1 else ''}.xml" for n in count(1))
         out = next(Path(name).absolute() for name in names if not Path(name).exists())
-        self.view = FitView(progress=0.0)
+        self.payload, self.view = payload, FitView(progress=0.0)
         # Handing over a long log takes a while, so even the start is in a thread.
         arguments = (log, description, out, payload)
         threading.Thread(target=self._attend, args=arguments, name="fit", daemon=True).start()

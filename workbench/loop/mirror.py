@@ -79,7 +79,8 @@ class Mirror:
             self._silence = "it was silent then"
         else:
             self._show(self._latest if age < STALE_AFTER else self._unknown)
-            self._silence = self._problem or f"nothing has come for {max(age, 1):.0f} s"
+            silence = f"nothing has come for {age:.0f} s" if age >= 1 else "it has fallen silent"
+            self._silence = self._problem or silence
         changed = not np.array_equal(before, self._shown, equal_nan=True)
         return changed or (self.stale and said != self._silence)
 

@@ -153,11 +153,13 @@ def known(arguments):
             missed = [
                 v for v in stated if not v.interval[0] <= truth[v.kind, v.joint] <= v.interval[1]
             ]
+            worst = max(frictions, key=lambda key: abs(off[key] / truth[key]))
+            (verdict,) = (v.verdict for v in values if (v.kind, v.joint) == worst)
             row(
                 path.name,
                 seed,
                 f"{1e3 * off['delay', '']:+.1f}",
-                f"{max((off[key] / truth[key] for key in frictions), key=abs):+.1%}",
+                f"{off[worst] / truth[worst]:+.1%} ({worst[1]}, {verdict})",
                 f"{off['payload', '']:+.1%}",
                 f"{len(stated) - len(missed)} of {len(stated)}",
                 ", ".join({v.verdict for v in values if v.joint == still}),

@@ -34,7 +34,12 @@ def known():
 @pytest.fixture(scope="module")
 def fitted(known, tmp_path_factory):
     shares, out = [], tmp_path_factory.mktemp("fit") / "fitted.xml"
-    found = fit(EnvDescription(), [known[0]], out, payload=True, progress=shares.append)
+
+    def progress(share):
+        shares.append(share)
+        assert share == 1 or not list(out.parent.iterdir())  # which a kill would leave behind
+
+    found = fit(EnvDescription(), [known[0]], out, payload=True, progress=progress)
     assert shares == sorted(shares) and shares[-1] == 1 and len(shares) > 4
     return found
 

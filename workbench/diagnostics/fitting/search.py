@@ -20,13 +20,10 @@ _LONGEST_STEP = 1.5  # in coordinates
 _STIFFER = (1, 3, 1 / 3, 1 / 10, 1 / 30, 1 / 100)  # than the file's servos, in the first scan
 _BACK = (0, 0.5, 1)  # of the way to the file's stiffness
 _SLUGGISH = 0.06  # s by which a well damped servo lags
-_PER_FACTOR_OF_E = (
-    0.1  # by which squares must be smaller, as unloaded servos of any strength move alike
-)
+# Unloaded servos of any strength move alike, so one that is further off must gain this share.
+_PER_FACTOR_OF_E = 0.1
 _SPOILT = 2.0  # times a joint's squared errors, which no other joint's gain makes up for
-_CURB = (
-    0.1  # the share of a step's gain, for each joint, that a whole move of a stiffness must bring
-)
+_CURB = 0.1  # the share of a joint's promised gain that a whole move of its stiffness must bring
 _ENOUGH = 0.17  # the least gain of cost, for each unknown, that is worth a step
 _MUCH = 0.01  # a share of the squared errors that is always worth one
 _PATIENCE, _PLENTY = 3, 0.1  # idle steps, which count once less than that share is promised

@@ -67,7 +67,7 @@ class Unknowns:
         return np.log((values + self._small) / (self.stated + self._small))
 
     def values(self, coordinates: Array) -> Array:
-        inside = coordinates.clip(self.lower, self.upper)
+        inside = np.where(self.doubts, 0, coordinates.clip(self.lower, self.upper))
         values = self.stated + (self.stated + self._small) * np.expm1(inside)
         return np.where(inside > self.lower + 1e-9, np.minimum(values, self._most), 0)
 

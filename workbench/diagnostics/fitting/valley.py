@@ -49,13 +49,10 @@ class Valley:
         for own, strength, cost in zip(owned, strengths, costs, strict=True):
             good = cost < cost.min() + _AS_GOOD
             beyond = _BEYOND * (self._moves.slopes @ faint)[own]
+            weakest, strongest = (good[strength == end].any() for end in np.sort(strength)[[0, -1]])
             self.best[own] = ends[cost.argmin(), own]
-            self.low[own] = (
-                ends[good][:, own].min(axis=0) - good[strength == strength.min()].any() * beyond
-            )
-            self.high[own] = (
-                ends[good][:, own].max(axis=0) + good[strength == strength.max()].any() * beyond
-            )
+            self.low[own] = ends[good][:, own].min(axis=0) - weakest * beyond
+            self.high[own] = ends[good][:, own].max(axis=0) + strongest * beyond
 
     def _look(self, wide: Array, guesses: Array, offset: float) -> Iterator[tuple[Array, ...]]:
         """Strengths, shifts and costs: of the `wide`, and then among those that are promising."""

@@ -16,8 +16,9 @@ from pathlib import Path
 import numpy as np
 
 from motrix_workbench.description import EnvDescription
-from motrix_workbench.diagnostics.fitting.estimate import FIRM, estimate, fitting_scene
+from motrix_workbench.diagnostics.fitting.estimate import estimate
 from motrix_workbench.diagnostics.fitting.fit import fit, split
+from motrix_workbench.diagnostics.fitting.stages import FIRM, fitting_scene
 from motrix_workbench.diagnostics.following import follow, scene_for_logs
 from motrix_workbench.recording.logs import read_log
 from motrix_workbench.robots.load import load_robot
@@ -152,11 +153,13 @@ def known(arguments):
             missed = [
                 v for v in stated if not v.interval[0] <= truth[v.kind, v.joint] <= v.interval[1]
             ]
+            worst = max(frictions, key=lambda key: abs(off[key] / truth[key]))
+            (verdict,) = (v.verdict for v in values if (v.kind, v.joint) == worst)
             row(
                 path.name,
                 seed,
                 f"{1e3 * off['delay', '']:+.1f}",
-                f"{max((off[key] / truth[key] for key in frictions), key=abs):+.1%}",
+                f"{off[worst] / truth[worst]:+.1%} ({worst[1]}, {verdict})",
                 f"{off['payload', '']:+.1%}",
                 f"{len(stated) - len(missed)} of {len(stated)}",
                 ", ".join({v.verdict for v in values if v.joint == still}),

@@ -23,7 +23,7 @@ from motrix_workbench.sim.simulation import Worlds
 
 # For each field of `JointPhysics`: its hint; its units for a hinge and for a slider; and, since a
 # file may say zero, how far its range goes at least, for each unit of the force limit.
-_JOINT_SETTINGS = {
+JOINT_SETTINGS = {
     "friction": ("Dry friction", "N m", "N", 1.0),
     "damping": ("Viscous friction", "N m s/rad", "N s/m", 1.0),
     "armature": ("Rotor inertia", "kg m²", "kg", 0.02),
@@ -141,7 +141,7 @@ def _offer_joints(settings: Settings, scene: Scene) -> SimpleNamespace:
     """Add `plant.FIELD.JOINT` for each field of `JointPhysics`. Returns what holds their values."""
     nominal, values = scene.joints.nominal, SimpleNamespace()
     hinges = {arm.joints[i] for arm in scene.robot.arms for i in np.flatnonzero(arm.hinge)}
-    for field, (hint, for_hinge, for_slider, least_end) in _JOINT_SETTINGS.items():
+    for field, (hint, for_hinge, for_slider, least_end) in JOINT_SETTINGS.items():
         stated = getattr(nominal, field)
         setattr(values, field, tuple(float(str(number)) for number in stated))  # 0.1, as written
         ends = np.maximum(10 * stated, least_end * nominal.force_limit)

@@ -4,9 +4,9 @@ import math
 
 from motrix_workbench.diagnostics.fitting.estimate import Value
 from motrix_workbench.diagnostics.fitting.fit import Fit
-from motrix_workbench.envs.simulated import _JOINT_SETTINGS
+from motrix_workbench.envs.simulated import JOINT_SETTINGS
 
-_UNITS = {kind: (hinge, slider) for kind, (_, hinge, slider, _) in _JOINT_SETTINGS.items()}
+_UNITS = {kind: (hinge, slider) for kind, (_, hinge, slider, _) in JOINT_SETTINGS.items()}
 # For each kind: its name, its units for a hinge and for a slider, and what they are multiplied by.
 KINDS = {
     "servo_stiffness": ("servo gain", *_UNITS["servo_stiffness"], 1),

@@ -14,7 +14,7 @@ from motrix_workbench.deciders.chunks.contract import Model, View
 from motrix_workbench.errors import InputError, WorkbenchError, summary
 from motrix_workbench.sim.rendering.cameras import Cameras
 
-_NICE = 5
+_NICE = 10
 _CORES_OF_OTHERS = 2  # the loop and the panels
 
 

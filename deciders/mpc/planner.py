@@ -23,7 +23,7 @@ from motrix_workbench.errors import InputError, SimulationError, WorkbenchError
 from motrix_workbench.sim.threads import use_threads
 
 _HALVES = (slice(0, None, 2), slice(1, None, 2))
-_NICE = 5
+_NICE = 10
 
 
 class Planner:

@@ -113,8 +113,11 @@ def serve(open_session: Opener, run: RunDescription, connection: Connection, tra
     outbox = Outbox(connection)
     watchdog = Watchdog(outbox.tell_stuck, traces.open("a"))
     try:
-        _use_one_engine_thread()
+        from motrix_workbench.sim.threads import CloseThread  # the panels import no engine
+
+        engine = CloseThread()
         with closing(open_session(run)) as session:
+            session.engine_work = engine.beside_us
             outbox.put(_built(session, run))
             gc.freeze()
             with suppress(EOFError, ConnectionError):
@@ -123,14 +126,6 @@ def serve(open_session: Opener, run: RunDescription, connection: Connection, tra
     except (Exception, SystemExit) as error:
         outbox.put(_last_words(error))
     outbox.close()
-
-
-def _use_one_engine_thread() -> None:
-    """By default the engine hands each call to threads that are pinned to the cores, and a call
-    then waits for whatever else runs there."""
-    from motrix_workbench.sim.threads import use_threads  # the panels' process imports no engine
-
-    use_threads(1)
 
 
 def _last_words(error: BaseException) -> WorkbenchError:

@@ -25,6 +25,7 @@ class Run:
     def __init__(self, env: Env, events: EventLog, mirror: Mirror | None = None):
         self.env, self.events = env, events
         self.table, self.timeline = SignalTable(env, mirror), Timeline()
+        self._tables = {env.action_space.names: self.table}  # each is large, and moments keep it
         self.recorder: Recorder | None = None
         self.episode, self.episode_return = 1, 0.0
         self.decider = ""
@@ -56,11 +57,11 @@ class Run:
         self.edited()
 
     def set_controller(self, name: str) -> None:
-        before = self.env.action_space.names
         self.env.set_controller(name)
         self.env.refresh()
-        if self.env.action_space.names != before:
-            self.table = SignalTable(self.env, self.table.mirror)
+        if (names := self.env.action_space.names) not in self._tables:
+            self._tables[names] = SignalTable(self.env, self.table.mirror)
+        self.table = self._tables[names]
         self.configure({})
 
     def step(self, actions: Array) -> None:

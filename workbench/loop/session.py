@@ -2,7 +2,8 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from traceback import walk_tb
 
@@ -67,6 +68,8 @@ class Session:
         self._files = plugins.FileWatch(controllers)
         self.layout = report.layout(env, deciders, self.run.table, settings, tuple(controllers))
 
+        # What surrounds the parts of a tick that call the engine most. Deciders run outside it.
+        self.engine_work: Callable[[], AbstractContextManager[None]] = nullcontext
         self._news = True  # something but a step has happened since the last frame
         self._pace: deque[float] = deque(maxlen=50)  # when the last ticks ran
         self._tick_seconds, self._pad_shown = 0.0, deciders.person.pad()
@@ -129,21 +132,26 @@ class Session:
         deciding, tuning = time.perf_counter(), controls.tuning
         actions = tuning.actions() if tuning.running else self.deciders.act(self.env.state.obs)
         decision = time.perf_counter() - deciding
-        if not self._step(actions):
-            return self.frame()
-        self._pace.append(started)
-        timing = (1000 * self._tick_seconds, 1000 * lateness, 1000 * decision)
-        hurried = lateness > 0 and lateness + time.perf_counter() - started > _HURRY * self.period
-        frame = self.frame((self.deciders.takeover, self.env.state.success[0], *timing), hurried)
+        with self.engine_work():
+            if not self._step(actions):
+                return self.frame()
+            self._pace.append(started)
+            timing = (1000 * self._tick_seconds, 1000 * lateness, 1000 * decision)
+            spent = lateness + time.perf_counter() - started
+            hurried = lateness > 0 and spent > _HURRY * self.period
+            frame = self.frame(
+                (self.deciders.takeover, self.env.state.success[0], *timing), hurried
+            )
         self._tick_seconds = time.perf_counter() - started
         return frame
 
     def use_spare_time(self, until: float) -> None:
         if self.deciders.looks_ahead and not self.paused:  # a planner has more need of the core
             until = min(until, time.perf_counter() + _BESIDE_A_PLANNER)
-        self._news |= self.inspector.work(until)
-        if self.controls.past:
-            self._news |= self.controls.past.work(until)
+        with self.engine_work():
+            self._news |= self.inspector.work(until)
+            if self.controls.past:
+                self._news |= self.controls.past.work(until)
 
     def frame(self, loop: tuple[float, ...] | None = None, hurried: bool = False) -> Frame:
         """`loop` has the figures of a tick that has just run."""

@@ -23,7 +23,8 @@ from motrix_workbench.loop.commands import PAD_BUTTONS
 EXPECTED = ("Refused", "Paused: the simulation diverged")  # wild gains may well do the second
 LEFT_ALONE = ("loop.speed", "loop.patience", "mpc.lockstep")
 DEVICE = f"{HERE.parent}/examples/device.py:Circles"
-LEVEL = 1.05  # times the memory at a fifth of a full-length run, that the rest may take
+# The timeline, its abandoned branches and the planner's worlds take half of a run to fill.
+LEVEL = 1.05  # times the most memory of a full-length run's first half, that the second may take
 
 
 def requests(rng: random.Random, layout: dict, now: float) -> Iterator[tuple[int, dict]]:
@@ -180,8 +181,8 @@ def soak(seconds: float = 1800, seed: int = 0) -> int:
                 slowest = max(program.slowest_tab for program in programs.values())
                 row(*map(round, (elapsed, count, switches, *sizes[-1])), f"{slowest:.2f}")
     for name, column in zip(flags, zip(*sizes, strict=True), strict=False):
-        if seconds >= 1800 and not faults and max(column[2:]) > LEVEL * column[1]:
-            faults.append(f"{name}: memory rose from {column[1]:.0f} to {max(column):.0f} MB")
+        if seconds >= 1800 and not faults and max(column[5:]) > LEVEL * max(column[:5]):
+            faults.append(f"{name}: memory rose from {max(column[:5]):.0f} to {max(column):.0f} MB")
     print("stalls that passed:", {name: program.stalls for name, program in programs.items()})
     print(*faults or ["no fault"], sep="\n")
     return int(bool(faults))

@@ -128,7 +128,8 @@ class Session:
             return self.frame() if changed else None
 
         if self._episode_is_over():
-            controls.reset()
+            with self.engine_work():
+                controls.reset()
         deciding, tuning = time.perf_counter(), controls.tuning
         actions = tuning.actions() if tuning.running else self.deciders.act(self.env.state.obs)
         decision = time.perf_counter() - deciding

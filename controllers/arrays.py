@@ -83,8 +83,11 @@ def vecdot(a: Array, b: Array) -> Array:
 def product(left: Array, right: Array) -> Array:
     if len(left) < _LARGE:
         return left @ right
-    result = batch_first(np.empty((left.shape[1], right.shape[2], len(left)), left.dtype))
-    return np.einsum("bij,bjk->bik", left, right, out=result)
+    left, right = left.transpose(1, 2, 0), right.transpose(1, 2, 0)
+    result = np.empty((len(left), *right.shape[1:]), left.dtype)
+    for row, out in zip(left, result, strict=True):  # one einsum may choose a far slower order
+        np.einsum("jkb,jb->kb", right, row, out=out)
+    return batch_first(result)
 
 
 def times_constant(x: Array, constant: Array) -> Array:

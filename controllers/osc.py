@@ -106,7 +106,8 @@ class OperationalSpaceControl:
         task_inertia = inverse(mobility)
         # With unlike rates, a light joint that a limit holds back would be swept along.
         kn = np.where(status.limit[:, None] == Limit.NONE.value, gains.kn, gains.mean_kd)
-        damping = product(J.mT, product(task_inertia, (gains.kd - kn)[..., None] * J))
+        beyond_kn = task_inertia * np.subtract(gains.kd, kn, order="F")[:, None]
+        damping = product(J.mT, product(beyond_kn, J))
         damping += kn[..., None] * M
 
         feedforward = state.bias + friction_torque(self._limits, velocity)

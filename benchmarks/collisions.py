@@ -24,6 +24,7 @@ from support import drive
 
 AT_REST = 0.02  # rad/s
 JOGGED = 0.5  # of the way asked for
+SEED = 1  # the tests have 0
 STATES = 8  # that are timed one at a time
 
 
@@ -34,7 +35,7 @@ def clutter(robots: list[Path], controllers: tuple[str, ...]) -> None:
         *("past a limit [mrad]", "over 1.2 × the speed limit", "not at rest [rad/s]", "stuck"),
     )
     for robot, controller in product(robots, controllers):
-        verdict = hammer(make(Clutter, 64, controller, robot=robot), seconds=30)
+        verdict = hammer(make(Clutter, 64, controller, robot=robot), seconds=30, seed=SEED)
         contact = [_failures(1000 * verdict.depth, 0), _failures(verdict.link_force, 0)]
         contact.append(f"{verdict.hand_force.max():.0f}")
         stuck = f"{(verdict.escape < JOGGED).sum()} ({verdict.escape.min():.0%})"

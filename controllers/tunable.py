@@ -40,6 +40,8 @@ def tunable(
 
 def per_env(*values: Any) -> Array:
     """Settings side by side: (num_envs, len(values)), or one row if none is an array."""
+    if all(type(value) is float for value in values):
+        return np.array([values], np.float32)
     return np.stack(np.broadcast_arrays(*map(np.atleast_1d, values))).astype(np.float32).T
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.tunable import AXES, Range
+from motrix_workbench.controllers.tunable import AXES, Range, per_env
 from motrix_workbench.errors import InputError, unknown
 
 Value = float | bool | str
@@ -141,11 +141,5 @@ def any_of(*numbers: float | Array) -> bool:
 
 def as_columns(vector: tuple[Any, ...]) -> Array:
     """A vector setting as (items,), or as (envs, items) if it differs from env to env."""
-    if np.ndarray not in map(type, vector):
-        return np.array(vector, np.float32)
-    return np.stack(np.broadcast_arrays(*vector), axis=-1, dtype=np.float32)
-
-
-def as_column(number: float | Array) -> Array:
-    """A number setting as (1, 1), or as (envs, 1) if it differs from env to env."""
-    return np.array(number, np.float32).reshape(-1, 1)
+    rows = per_env(*vector)
+    return np.ascontiguousarray(rows) if np.ndarray in map(type, vector) else rows[0]

@@ -152,3 +152,24 @@ def test_violent_input_among_obstacles(controller):
 def test_without_avoidance_that_input_makes_links_touch():
     verdict = hammer(make(Clutter, 8, settings={"avoid.enabled": False}), seconds=4)
     assert verdict.depth.any() and verdict.link_force.any()
+
+
+def test_a_hand_goes_slowly_along_what_it_touches(controller):
+    env = make("sandbox", controller=controller)
+    drive(env, DOWN, seconds=0.8)
+    seen = drive(env, [0, 1, -0.1], seconds=0.6)
+    assert 0.02 < seen["ee_twist"][:, 1].mean() < 0.1 and sizes(seen).max() < 60
+
+
+def test_a_weak_arm_presses_no_harder_than_its_motors_can_hold(tmp_path):
+    weak = tmp_path / "weak.xml"
+    weak.write_text(assets.ROBOT.read_text().replace('"-100 100"', '"-45 45"'))
+    env = make("sandbox", robot=weak, settings={"contact.max_force": 500.0})
+    seen = drive(env, DOWN, seconds=2.5)
+    assert sizes(seen)[-10:].min() > 40
+    assert (np.abs(seen["joint_torque"][-10:]) / env.arms[0].limits.torque).max() < 0.95
+
+
+def test_joints_at_full_speed_brake_in_time():
+    verdict = hammer(make(Clutter, 64, "joint"), seconds=2)
+    assert not verdict.depth.any() and verdict.speed.max() < 1.1

@@ -90,3 +90,19 @@ def test_the_status_line_names_a_users_constraint(bench, controller):
     run.env.arms[0].constrain(Floor(slides=True))
     frame = run.drag(np.add(run.tool, [0, 0, -0.1]), seconds=0.5)
     assert frame.reason.text == "Constraint: the tool is held back by floor"
+
+
+def test_a_tool_is_not_trapped_where_several_joints_are_at_their_ends(env):
+    limits, dof_pos = env.arms[0].limits, np.tile(env.scene.home_pos, (100, 1))
+    dof_pos[:, :7] += np.random.default_rng(0).uniform(-0.4, 0.4, (100, 7))
+    dof_pos[:, [0, 2, 4, 6]] = limits.upper[[0, 2, 4, 6]] - 0.02
+    state = env.kinematics.arms(dof_pos, 0 * dof_pos)[0]
+    shares = []
+    for direction in np.vstack([np.eye(6)[:3], -np.eye(6)[:3]]):
+        twist = np.tile(0.1 * direction, (100, 1))
+        velocity, _ = Solver(limits, 0.02).solve(
+            state.joint_pos, state.jacobian, twist, state.joint_pos
+        )
+        assert velocity[:, [0, 2, 4, 6]].max() < 1e-4
+        shares.append(np.matvec(state.jacobian, velocity) @ direction / 0.1)
+    assert np.max(shares, axis=0).min() > 0.3

@@ -164,3 +164,12 @@ def test_fingers_on_slow_servos_keep_up_with_their_target(tmp_path):
         obs = env.step([[0, 0, 0, 0, 0, 0, -0.5]]).obs.controller
     assert obs["grip_target"] == pytest.approx(0.5, abs=0.01)
     assert obs["grip"] == pytest.approx(0.5, abs=0.06)  # the servos' lag alone is 0.125
+
+
+def test_servos_follow_a_reversal_without_overshoot():
+    env = make("sandbox")
+    drive(env, [0, 0.3], seconds=0.3)
+    for _ in range(10):
+        drive(env, [0, -0.3], seconds=0.02)
+        arm = env.arms[0]
+        np.testing.assert_allclose(arm.truth.joint_vel, arm["commanded_joint_vel"], atol=0.02)

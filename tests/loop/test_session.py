@@ -158,3 +158,11 @@ def test_history_is_bounded_keeps_spikes_and_the_abandoned_branch():
     history.append(430.2, np.array([5]))
     newest = history.between(["a", "b"], 430.05, 500)[1]
     np.testing.assert_array_equal(newest, [[4, 3], [np.nan, 5]])
+
+
+def test_costly_views_give_way_to_a_late_tick_but_not_for_long(bench):
+    run = bench()
+    ghost = run.send(c.Watch("tab", frozenset({"null_space", "jacobian"}))).views.null_space
+    late = [run.session.tick(lateness=0.015).views for _ in range(5)]
+    assert [views.null_space is ghost for views in late] == [True] * 4 + [False]
+    assert late[0].jacobian is not late[1].jacobian  # which feeds plots

@@ -22,11 +22,12 @@ from motrix_workbench.controllers import (
 )
 from motrix_workbench.controllers.arrays import Array, matvec
 from motrix_workbench.controllers.tracker import moved
+from motrix_workbench.controllers.tunable import per_env
 from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.envs.drives import Drive, Servos, TorqueDrive, braking_first
 from motrix_workbench.envs.spaces import QUAT, TWIST, TWIST_UNITS, XYZ, ActionSpace
 from motrix_workbench.errors import InputError
-from motrix_workbench.settings import any_of, as_column, as_columns
+from motrix_workbench.settings import any_of, as_columns
 
 MAX_SPEED, MAX_SPIN = 1.0, 3.0  # m/s and rad/s, on each axis
 GRIP_RATE = 2.5  # strokes a second
@@ -155,7 +156,7 @@ class CommandTerm(ActionTerm):
     @property
     def joint_gain(self) -> Array:
         """Joint speed for each unit of position error, in 1/s: (1, 1) or (envs, 1)."""
-        return np.minimum(np.maximum(as_column(self._ik.gain), 1), 1 / self.arm.ctrl_dt)
+        return np.minimum(np.maximum(per_env(self._ik.gain), 1), 1 / self.arm.ctrl_dt)
 
     def hold(self, command: JointCommand) -> None:
         """Have the joints follow that command for this control step."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from motrix_workbench.controllers import Constraint, Limit, Problem, Rows, rotations
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.controllers.tunable import per_env, tunable
 from motrix_workbench.envs.arm import ArmHandle
 from motrix_workbench.envs.pressing import (
     ContactSettings,
@@ -19,7 +19,6 @@ from motrix_workbench.envs.pressing import (
     push_on,
 )
 from motrix_workbench.envs.skimming import Skim, SkimJoints
-from motrix_workbench.settings import as_column
 from motrix_workbench.sim.nearest import POINTS, Nearest
 from motrix_workbench.sim.scene import Scene
 
@@ -157,7 +156,7 @@ class Clearance(Constraint):
         self.in_use, matrix = near, near.rows[..., self._own]
         for arm, passive in self._loops.items():
             matrix += near.rows[..., passive] @ arm.passive_joints().coupling
-        gap = near.distance - np.minimum(as_column(self._avoid.margin), self._room[near.pair])
+        gap = near.distance - np.minimum(per_env(self._avoid.margin), self._room[near.pair])
         speed = np.minimum(problem.approach * gap, np.sqrt(2 * _BRAKING * np.abs(gap)))
         # Fingers, another arm or a stuck hand may close a gap faster than the joints were told to.
         unasked = np.matvec(matrix, self._arm.group["commanded_joint_vel"]) - near.speed
@@ -184,7 +183,7 @@ class Clearance(Constraint):
 
     @property
     def max_force(self) -> Array:
-        return as_column(self._contact.max_force)
+        return per_env(self._contact.max_force)
 
     def bearable(self) -> Array:
         return bearable(self._arm, self.max_force)

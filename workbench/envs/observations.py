@@ -9,10 +9,9 @@ import numpy as np
 
 from motrix_workbench.controllers import rotations
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.controllers.tunable import per_env, tunable
 from motrix_workbench.envs.randomness import EnvRandom
 from motrix_workbench.envs.spaces import Term
-from motrix_workbench.settings import as_column
 from motrix_workbench.sim.rendering.cameras import Pictures
 
 ARM_POLICY_TERMS = (
@@ -42,7 +41,7 @@ class FlatLayout:
         columns = [values[name].reshape(len(values[name]), -1) for name in self.terms]
         flat = np.concatenate(columns, axis=1, dtype=np.float32)
         noise = EnvRandom(keys).standard_normal(flat.shape, np.float32)
-        return flat + as_column(noise_scale) * self._noise * noise
+        return flat + per_env(noise_scale) * self._noise * noise
 
 
 def target_lead(terms: dict[str, Array], suffix: str = "") -> Array:

@@ -7,9 +7,8 @@ import numpy as np
 
 from motrix_workbench.controllers import Constraint, Limit, Problem, Rows, rotations
 from motrix_workbench.controllers.arrays import Array
-from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.controllers.tunable import per_env, tunable
 from motrix_workbench.envs.arm import ArmHandle
-from motrix_workbench.settings import as_column
 
 _AIM = 0.9  # of the greatest force
 JAMMED = 1.3  # of the greatest force
@@ -98,7 +97,7 @@ class Press(Constraint):
         ):
             return None
         push = push_on(self._arm)
-        max_force = bearable(self._arm, as_column(self._settings.max_force))
+        max_force = bearable(self._arm, per_env(self._settings.max_force))
         force = rotations.norm(push)
         if not (hard := force > max_force / 2).any():
             return None

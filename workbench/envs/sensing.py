@@ -7,10 +7,10 @@ import numpy as np
 
 from motrix_workbench.controllers import ArmState, rotations
 from motrix_workbench.controllers.arrays import Array, matvec
-from motrix_workbench.controllers.tunable import tunable
+from motrix_workbench.controllers.tunable import per_env, tunable
 from motrix_workbench.envs.memory import Memory
 from motrix_workbench.envs.randomness import EnvRandom
-from motrix_workbench.settings import Settings, any_of, as_column, as_columns
+from motrix_workbench.settings import Settings, any_of, as_columns
 from motrix_workbench.sim.kinematics import Kinematics
 
 MAX_DELAY = 0.3
@@ -105,15 +105,15 @@ class Sensors:
         """All positions and velocities, with the arms' own as their encoders give them."""
         faults, delayed = self.faults, np.hstack([dof_pos, dof_vel])
         if "past_states" in self._memory:
-            steps, between = np.divmod(as_column(faults.delay) / self._dt, 1)
+            steps, between = np.divmod(per_env(faults.delay) / self._dt, 1)
             envs, past = np.arange(len(dof_pos)), self._memory["past_states"]
             newer, older = (past[envs, steps[:, 0].astype(int) + i] for i in (0, 1))
             delayed = newer + between * (older - newer)
-        believed, biased = dof_pos, as_column(faults.biased_joint)
+        believed, biased = dof_pos, per_env(faults.biased_joint)
         for chain in self._kinematics.scene.chains:
             joints = np.arange(1, len(chain.arm.joints) + 1)
-            bias = as_column(faults.encoder_bias) * ((joints == biased) | (biased == 0))
-            noise = rng.normal(0, as_column(faults.noise), (len(dof_pos), len(joints)))
+            bias = per_env(faults.encoder_bias) * ((joints == biased) | (biased == 0))
+            noise = rng.normal(0, per_env(faults.noise), (len(dof_pos), len(joints)))
             joint_pos = delayed[:, chain.pos_index] + bias + noise
             believed = self._kinematics.placed(chain, believed, joint_pos)
         return believed, delayed[:, dof_pos.shape[1] :]

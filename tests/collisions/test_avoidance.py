@@ -173,3 +173,12 @@ def test_a_weak_arm_presses_no_harder_than_its_motors_can_hold(tmp_path):
 def test_joints_at_full_speed_brake_in_time():
     verdict = hammer(make(Clutter, 64, "joint"), seconds=2)
     assert not verdict.depth.any() and verdict.speed.max() < 1.1
+
+
+def test_the_status_line_says_why_a_hand_is_slow(bench):
+    run = bench(env="sandbox")
+    x, y, _ = run.tool
+    low = run.drag([x, y, -0.02], seconds=2).arms[0].tool_pose[2] + 0.002
+    run.drag([x, y, low], seconds=1)
+    text = run.drag([x, y + 0.3, low], seconds=0.6).reason.text
+    assert text.startswith("Clearance:") and text.endswith("from table, so it goes slowly")

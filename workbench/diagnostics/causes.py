@@ -109,14 +109,18 @@ def clearance(seen: Evidence) -> Finding:
     binds, points = seen.at(Limit.CLEARANCE)
 
     def words(env: int) -> Words:
-        avoidance = seen.env.avoidance
-        point = avoidance.constraints[seen.index].in_use.point[env, points[env]]
+        constraint = seen.env.avoidance.constraints[seen.index]
+        skims = constraint.name not in seen.binding(Limit.CLEARANCE, env)
+        point = constraint.in_use.point[env, points[env]]
+        if skims:
+            point = constraint.nearest_to_hand()[2][env]
         gaps = seen.env.scene.distances.gaps(seen.env.sim.dof_pos[env], _IN_SIGHT)
         if not gaps:
             return Words("Clearance: the controller believes that something is near", point)
         gap = min(gaps, key=lambda gap: size(gap.ends.mean(axis=0) - point))
         where = f"is {1000 * gap.distance:.0f} mm from" if gap.distance > 0 else "touches"
-        return Words(f"Clearance: {gap.first} {where} {gap.second}", gap.ends.mean(axis=0))
+        text = f"Clearance: {gap.first} {where} {gap.second}"
+        return Words(f"{text}, so it goes slowly" if skims else text, gap.ends.mean(axis=0))
 
     return seen.stuck & binds, words
 

@@ -71,9 +71,9 @@ class Evidence:
 
     def binding(self, limit: Limit, env: int) -> list[str]:
         """The names of the constraints of that kind that bind in one env."""
-        rows = (self.request.status or self.arm.status).binding
+        laws = self.arm.status.binding, (self.request.status or self.arm.status).binding
         kind = (each.name for each in self.arm.solver.constraints if each.limit is limit)
-        return [name for name in kind if name in rows and rows[name][env].any()]
+        return [name for name in kind if any(name in of and of[name][env].any() for of in laws)]
 
     @property
     def brake(self) -> Array:

@@ -188,12 +188,12 @@ class Clearance(Constraint):
     def bearable(self) -> Array:
         return bearable(self._arm, self.max_force)
 
-    def nearest_to_hand(self) -> tuple[Array, Array]:
-        """The distance, (envs, 1), and the normal, (envs, 3), of the nearest that it may touch."""
+    def nearest_to_hand(self) -> tuple[Array, Array, Array]:
+        """Of the nearest that it may touch: the distance, (envs, 1), the normal and the point."""
         near = self.look()
         distance = np.where(self._may_touch[near.pair], near.distance, np.inf)
         at = np.arange(len(distance)), distance.argmin(axis=1)
-        return distance[at][:, None], near.normal[at]
+        return distance[at][:, None], near.normal[at], near.point[at]
 
     def pressing(self) -> Array:
         """(envs, POINTS): the force on the hand, at the points where it pushes into scenery."""

@@ -24,7 +24,7 @@ from support import drive
 
 AT_REST = 0.02  # rad/s
 JOGGED = 0.5  # of the way asked for
-SEED = 1  # the tests have 0
+SEED = 2  # the tests have 0
 STATES = 8  # that are timed one at a time
 
 

@@ -72,7 +72,7 @@ class Avoidance:
         for arm, clearance in zip(arms, self.constraints, strict=True):
             skim = Skim(arm, clearance)
             arm.paced_grip = skim.fingers
-            arm.constrain(SkimJoints(skim, len(arm.group.spec.joints)))
+            arm.constrain(SkimJoints(arm, skim))
             arm.constrain(skim)
             arm.constrain(clearance)
             arm.constrain(Press(arm, clearance.pressing))

@@ -20,6 +20,8 @@ _RATE = 60.0  # 1/s: how that grows with the distance
 _FINGER_RATE = 15.0  # the same for the fingers, which may head straight for it
 _RANGE = 0.025  # m, beyond which no twist is that fast
 _HAND = 0.25  # m: makes a turn comparable with a shift
+_END = 0.008  # of a range of up to 2 rad or m
+_BACK = 25.0  # 1/s
 _JOINTS = 15.0  # rad/s for each m/s
 
 
@@ -84,12 +86,15 @@ class Skim(Constraint):
 
 
 class SkimJoints(Constraint):
-    """Fast joints bend the hand's path within a step, even if they leave its twist alone."""
+    """Fast joints bend the hand's path within a step, even if they leave its twist alone.
+
+    A touch also nudges joints, so one that is at the very end of its range is brought back a little.
+    """
 
     name, limit, on_joints = "skim joints", Limit.CLEARANCE, True
 
-    def __init__(self, skim: Skim, joints: int):
-        self._skim, self.size = skim, joints
+    def __init__(self, arm: ArmHandle, skim: Skim):
+        self._arm, self._skim, self.size = arm, skim, len(arm.group.spec.joints)
 
     def rows(self, problem: Problem) -> Rows | None:
         if not self._skim.clearance.applies(problem):
@@ -98,4 +103,11 @@ class SkimJoints(Constraint):
         if not len(envs):
             return None
         most = _JOINTS * speed + np.abs(self._skim.lag()[envs])
-        return Rows(low=-most, high=most, envs=envs)
+        limits, position = problem.limits, problem.joint_pos[envs]
+        moving = self._arm["target_twist"][envs].any(axis=1, keepdims=True)
+        spare = _END * np.minimum(limits.upper - limits.lower, 2)
+        up, down = (
+            np.where(moving & (room < spare), np.minimum(_BACK * (spare - room), most), -most)
+            for room in (position - limits.lower, limits.upper - position)
+        )
+        return Rows(low=up, high=-down, envs=envs)

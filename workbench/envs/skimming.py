@@ -88,7 +88,7 @@ class Skim(Constraint):
 class SkimJoints(Constraint):
     """Fast joints bend the hand's path within a step, even if they leave its twist alone.
 
-    A touch also nudges joints, so one that is at the very end of its range is brought back a little.
+    A touch also nudges joints, so one at the very end of its range is brought back a little.
     """
 
     name, limit, on_joints = "skim joints", Limit.CLEARANCE, True

@@ -3,17 +3,13 @@
 At speed, friction or the next corner would turn some of that motion into a blow.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from motrix_workbench.controllers import Constraint, Limit, Problem, Rows, rotations
 from motrix_workbench.controllers.arrays import Array
 from motrix_workbench.envs.arm import ArmHandle
+from motrix_workbench.envs.clearance import Clearance
 from motrix_workbench.envs.pressing import JAMMED, LEAST_FORCE, push_on
-
-if TYPE_CHECKING:
-    from motrix_workbench.envs.avoidance import Clearance
 
 _TOUCHING = 2e-3  # m/s along a surface that the hand touches, for each N that it may press with
 _RATE = 60.0  # 1/s: how that grows with the distance
@@ -30,7 +26,7 @@ class Skim(Constraint):
 
     name, limit, size = "skim", Limit.CLEARANCE, 6
 
-    def __init__(self, arm: ArmHandle, clearance: "Clearance"):
+    def __init__(self, arm: ArmHandle, clearance: Clearance):
         self._arm, self.clearance = arm, clearance
         self._axes = slice(6 * arm.tool, 6 * arm.tool + 6)
         self._weights = np.repeat([1, _HAND], 3)[:, None]

@@ -7,6 +7,7 @@ import av
 import h5py
 import numpy as np
 import pytest
+from mcap.reader import make_reader
 
 from motrix_workbench.envs import make
 from motrix_workbench.panels.cli import main
@@ -67,13 +68,19 @@ def test_a_first_release_recording_gains_a_presets_camera(tmp_path):
     assert np.abs(video[0].astype(int) - video).max() > 40
 
 
+def unpacked_size(recording):
+    """The file's own size depends on how often the clock had it flushed."""
+    with recording.open("rb") as file:
+        return sum(len(message.data) for *_, message in make_reader(file).iter_messages())
+
+
 def test_a_recording_keeps_its_runs_cameras_and_no_pictures(demos, tmp_path):
     (preset := tmp_path / "preset.toml").write_text(TOP)
     flags = ["--decider", "policy", "--episodes", 2, "--config", preset, "--camera", "top", *SMALL]
     path = tmp_path / "seen.mcap"
     assert not run("play", *flags, "--record", path)
     preset.unlink()
-    assert path.stat().st_size < 1.05 * demos.stat().st_size
+    assert unpacked_size(path) < 1.05 * unpacked_size(demos)
     recording = Recording(path)
     assert Film(recording)(next(recording.moments()))["top"].shape == (48, 64, 3)
 

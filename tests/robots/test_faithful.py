@@ -235,3 +235,10 @@ def test_a_repaired_spec_is_plain_mjcf_that_opens_elsewhere_as_the_same_robot(wr
         run(env, 0.4, (0.1, 0.1, 0), grip=-1) if kind == "urdf" else env.step(np.full((1, 6), 0.1))
     assert envs[0].sim.dof_pos == pytest.approx(envs[1].sim.dof_pos, abs=1e-4)
     assert not said(envs[1].scene.robot, "servos") and not said(envs[1].scene.robot, "Weighted")
+
+
+def test_a_missing_visual_mesh_is_left_out_when_the_path_leads_up_a_folder(write):
+    looks = '<geom type="mesh" mesh="gone" contype="0" conaffinity="0" mass="0"/>'
+    path = write(mjcf(looks, '<asset><mesh file="gone.stl"/></asset>'))
+    (path.parent / "beside").mkdir()
+    assert said(load_robot(path.parent / "beside" / ".." / path.name), "Left out", "gone.stl")

@@ -152,6 +152,7 @@ def _locate_assets(bundle: Bundle, repairs: Repairs) -> None:
         subfolder = "" if asset.tag == "model" else subfolder
         places = [folder / subfolder / file, own_folder / subfolder / file, own_folder / file]
         place = next(filter(Path.is_file, places), places[0])
+        place = place.parent.resolve() / place.name  # MuJoCo would take out any `..` by itself
         sought = asset.attrib.pop(SOUGHT, None) or f"{file} (sought at {place})"
         if not place.is_file():
             bundle.sought[str(place)] = sought

@@ -16,7 +16,7 @@ from motrix_workbench.sim.simulation import Worlds
 _WELL_DAMPED = 30.0  # 1/s: slower servos would ring under a law that runs only once a control step
 _QUICKEST = 0.008  # s that a change of velocity takes at least
 _SPENT = 0.7  # of the motors' torque on a change; the rest is for braking
-_SPARE = 0.2  # of a motor's torque
+_SPARE = 0.2  # of a motor's torque, that is counted on even at its limit
 _NEGLIGIBLE = 1e-3  # rad/s
 
 

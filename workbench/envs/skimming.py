@@ -102,8 +102,8 @@ class SkimJoints(Constraint):
         limits, position = problem.limits, problem.joint_pos[envs]
         moving = self._arm["target_twist"][envs].any(axis=1, keepdims=True)
         spare = _END * np.minimum(limits.upper - limits.lower, 2)
-        up, down = (
+        least_up, least_down = (
             np.where(moving & (room < spare), np.minimum(_BACK * (spare - room), most), -most)
             for room in (position - limits.lower, limits.upper - position)
         )
-        return Rows(low=up, high=-down, envs=envs)
+        return Rows(low=least_up, high=-least_down, envs=envs)

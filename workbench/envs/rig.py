@@ -148,7 +148,7 @@ class Rig:
     def physics_step(self) -> None:
         """One control step of physics. Override it for fast control that is no action term."""
         drives = None  # users' own code for a substep counts on the whole batch
-        if self._stock and type(self).substep is Rig.substep:
+        if self._stock and getattr(self.substep, "__func__", None) is Rig.substep:
             drives = [t.drive for t in self._terms if isinstance(t, CommandTerm) and t.drive]
         self.plant.step(self._driven_substep, drives)
 

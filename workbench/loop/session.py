@@ -68,7 +68,7 @@ class Session:
         self._files = plugins.FileWatch(controllers)
         self.layout = report.layout(env, deciders, self.run.table, settings, tuple(controllers))
 
-        # What surrounds the parts of a tick that call the engine most. Deciders run outside it.
+        # What surrounds the parts of a tick that call the engine most.
         self.engine_work: Callable[[], AbstractContextManager[None]] = nullcontext
         self._news = True  # something but a step has happened since the last frame
         self._pace: deque[float] = deque(maxlen=50)  # when the last ticks ran
@@ -131,7 +131,9 @@ class Session:
             with self.engine_work():
                 controls.reset()
         deciding, tuning = time.perf_counter(), controls.tuning
-        actions = tuning.actions() if tuning.running else self.deciders.act(self.env.state.obs)
+        # One that looks ahead works elsewhere. Any other may start threads, which need all cores.
+        with self.engine_work() if self.deciders.looks_ahead else nullcontext():
+            actions = tuning.actions() if tuning.running else self.deciders.act(self.env.state.obs)
         decision = time.perf_counter() - deciding
         with self.engine_work():
             if not self._step(actions):

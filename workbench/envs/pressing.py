@@ -101,7 +101,7 @@ class Press(Constraint):
         force = rotations.norm(push)
         if not (hard := force > max_force / 2).any():
             return None
-        # There it is a last resort: for a hand that jams, or meets a corner that was not seen.
+        # On scenery this is a last resort: for a hand that jams, or meets an unseen corner.
         hard &= ~self._on_scenery().any(axis=1, keepdims=True) | (force > JAMMED * max_force)
         linear = problem.jacobian[:, 6 * self._arm.tool :][:, :3]
         matrix = np.vecmat(push / (force + 1e-9), linear)[:, None]
